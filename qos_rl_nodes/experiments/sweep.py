@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import itertools
+import json
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future, as_completed
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager
 from pathlib import Path
+from queue import SimpleQueue
 from typing import NamedTuple
 
 from qos_rl_nodes.common.errors import InputError
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.experiments.options import DEFAULT_EPISODES
-from qos_rl_nodes.experiments.run_config import CONFIG, INPUTS
+from qos_rl_nodes.experiments.report.groups import distinctions
 from qos_rl_nodes.experiments.run_folder import open_run
 from qos_rl_nodes.experiments.sweep_worker import pack, train_packed, unpack
 
@@ -22,7 +25,7 @@ MAX_RUNS = 10_000
 
 
 class Job(NamedTuple):
-    name: str  # Its folder within the sweep's.
+    folder: Path
     options: dict[str, object]
 
 
@@ -35,12 +38,18 @@ def read_seeds(text: str) -> range:
     raise InputError(f"expected a count such as 10, or a range such as 5-9, not '{text}'", "seeds")
 
 
-def plan_jobs(options: Mapping[str, object], varied: Sequence[str], seeds: range) -> list[Job]:
-    """`varied` has a `KEY=A,B` for each axis. A key is one of `options`, or a setting's path."""
+def read_grid(
+    options: Mapping[str, object], varied: Sequence[str], seeds: range
+) -> list[dict[str, object]]:
+    """Return each variant's options.
+
+    `varied` has a `KEY=A,B` for each axis. A key is one of `options`, or a setting's path.
+    """
     axes: dict[str, list[str]] = {}
     for axis in varied:
         key, _, text = (part.strip() for part in axis.partition("="))
-        key = key.replace("-", "_")
+        if (option := key.replace("-", "_")) in options:
+            key = option
         values = [value.strip() for value in text.split(",")]
         if not (key and all(values)) or key in axes or len(set(values)) < len(values):
             raise InputError(f"expected KEY=A,B with no key or value twice, not '{axis}'", "vary")
@@ -58,52 +67,73 @@ def plan_jobs(options: Mapping[str, object], varied: Sequence[str], seeds: range
         variants.append(
             own | {"set": ",".join(filter(None, [str(own["set"] or ""), *keys])) or None}
         )
-    # Seed by seed, so that a bad variant shows at once and a stopped sweep is balanced.
-    return [
-        Job(f"variant_{number}/seed_{seed}", own | {"seed": seed})
+    return variants
+
+
+def plan_jobs(
+    task: str, variants: Sequence[dict[str, object]], seeds: range, folder: Path
+) -> list[Job]:
+    """Check every variant, and give it the folder that holds its runs, or else a new one."""
+    held = {run: _identity(run) for run in sorted(folder.glob("variant_*/seed_*/"))}
+    homes = {identity: run.parent for run, identity in reversed(held.items())}
+    wanted = {}
+    for options in variants:
+        with _prepared(task, options | {"seed": seeds[0]}) as run:
+            wanted[_identity(run)] = options
+    names = (folder / f"variant_{number}" for number in itertools.count(1))
+    free = (home for home in names if not any(home.glob("seed_*")))
+    places = {identity: homes.get(identity) or next(free) for identity in wanted}
+    # Seed by seed, so that a stopped sweep is balanced.
+    jobs = [
+        (Job(places[identity] / f"seed_{seed}", options | {"seed": seed}), identity)
         for seed in seeds
-        for number, own in enumerate(variants, 1)
+        for identity, options in wanted.items()
     ]
+    others = [job.folder for job, identity in jobs if held.get(job.folder, identity) != identity]
+    if others := others or ([] if homes.keys() & wanted.keys() else list(held)):
+        cause = "was run with other settings or input files; put them back, or use a new folder"
+        raise InputError(cause, others[0])
+    return [job for job, _ in jobs]
 
 
-def sweep(task: str, jobs: Sequence[Job], folder: Path, executor: Executor) -> Iterator[str]:
+def sweep(task: str, jobs: Sequence[Job], executor: Executor) -> Generator[str, None, None]:
     """Yield a line for each job as it ends: why it failed, or nothing."""
     running: dict[Future[bytes], Job] = {}
+    ended: SimpleQueue[Future[bytes]] = SimpleQueue()
+
+    def collect() -> str:
+        job = running.pop(future := ended.get())
+        if error := "the cluster dropped it" if future.cancelled() else future.exception():
+            return f"{job.folder}: {error}"
+        _keep(future.result(), job.folder)
+        return ""
+
     try:
         for job in jobs:
-            if packed := _prepare(task, job, folder / job.name):
-                running[executor.submit(train_packed, packed)] = job
-            else:
-                yield ""
-        for future in as_completed(running):
-            job = running.pop(future)
-            if error := future.exception():
-                yield f"{job.name}: {error}"
-                continue
-            _keep(future.result(), folder / job.name)
-            yield ""
+            with _prepared(task, job.options) as run:
+                future = executor.submit(train_packed, pack(run))
+            running[future] = job
+            future.add_done_callback(ended.put)
+            while not ended.empty():
+                yield collect()
+        while running:
+            yield collect()
     finally:
         for future in running:
             future.cancel()
 
 
-def _prepare(task: str, job: Job, destination: Path) -> bytes | None:
-    """Return a run's folder as it starts out, or None if the sweep already holds that run."""
+@contextmanager
+def _prepared(task: str, options: dict[str, object]) -> Iterator[Path]:
+    """Give a run's folder as it starts out."""
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, "run")
-        options = Setting.of(job.options | {"out": folder}, "options")
-        with open_run(task, options, DEFAULT_EPISODES, simulated_only=True):
-            if not destination.exists():
-                return pack(folder)
-        if _inputs(folder) != _inputs(destination):
-            cause = "was run with other settings or input files; put them back, or use a new folder"
-            raise InputError(cause, destination)
-    return None
+        given = Setting.of(options | {"out": Path(scratch, "run")}, "options")
+        with open_run(task, given, DEFAULT_EPISODES, simulated_only=True) as run:
+            yield run.folder
 
 
-def _inputs(folder: Path) -> dict[Path, bytes]:
-    paths = [folder / CONFIG, *(folder / INPUTS).rglob("*")]
-    return {path.relative_to(folder): path.read_bytes() for path in paths if path.is_file()}
+def _identity(run: Path) -> str:
+    return json.dumps(distinctions(run), sort_keys=True)
 
 
 def _keep(packed: bytes, destination: Path) -> None:

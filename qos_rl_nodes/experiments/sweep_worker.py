@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import io
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import zipfile
 from pathlib import Path
 
 from qos_rl_nodes.common.errors import InputError
 
 ATTEMPTS = 3
+# Ends the runs that this process has under way.
+STOPPING = threading.Event()
 
 
 def pack(folder: Path) -> bytes:
@@ -32,19 +36,32 @@ def train_packed(packed: bytes) -> bytes:
     for _ in range(ATTEMPTS):
         with tempfile.TemporaryDirectory() as folder:
             unpack(packed, Path(folder))
-            done = subprocess.run(
-                [sys.executable, "-m", __name__, str(os.getpid())],
-                cwd=folder,
-                env=os.environ | {"OMP_NUM_THREADS": "1"},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-            )
-            if not done.returncode:
+            code, errors = _train_apart(folder)
+            if not code:
                 return pack(Path(folder))
-            if done.returncode > 0:
-                break
-    raise RuntimeError((done.stderr.splitlines() or ["its process was killed"])[-1])
+        if code > 0 or STOPPING.is_set():
+            break
+    raise RuntimeError(errors[-1] if code > 0 and errors else "its process was killed")
+
+
+def _train_apart(folder: str) -> tuple[int, list[str]]:
+    with subprocess.Popen(
+        [sys.executable, "-m", __name__, str(os.getpid())],
+        cwd=folder,
+        env=os.environ | {"OMP_NUM_THREADS": "1"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        errors="replace",
+        start_new_session=True,  # Or Ctrl-C would look like a lost process, to be started again.
+    ) as child:
+        while True:
+            try:
+                errors = child.communicate(timeout=0.1)[1]
+                return child.returncode, errors.splitlines()
+            except subprocess.TimeoutExpired:
+                if STOPPING.is_set():
+                    child.kill()
 
 
 def _train_here(parent: int) -> None:
@@ -53,7 +70,10 @@ def _train_here(parent: int) -> None:
     from qos_rl_nodes.experiments.training import train
 
     train(load_run(Path.cwd()), lambda _: os.getppid() == parent)
-    write_report(Path.cwd(), page=False)
+    if os.getppid() == parent:
+        write_report(Path.cwd(), page=False)
+    else:
+        shutil.rmtree(Path.cwd())  # Nobody is left to collect it.
 
 
 if __name__ == "__main__":

@@ -66,8 +66,9 @@ def apply_options(
 
 def nested(path: str, value: Setting) -> Setting:
     """Return settings that hold just this value, at a path such as `simulator.size`."""
-    for key in reversed(path.split(".")):
-        value = Setting({key: value}, value.place)
+    keys = path.split(".")
+    while keys:
+        value = Setting({keys.pop(): value}, value.place, ".".join(keys))
     return value
 
 

@@ -1,12 +1,14 @@
 import csv
 import json
 import os
+import re
+import shutil
 import signal
 import sys
 from pathlib import Path
 
 import pytest
-from conftest import wait_for
+from conftest import Child, wait_for
 from scipy import stats
 
 SWEEP = ("sweep", "santabot", "--episodes", 2, "--vary", "learner=bayesian,q_learning")
@@ -33,9 +35,43 @@ def test_a_sweep_trains_compares_and_resumes(qos_rl):
     expected = stats.ttest_1samp(scores, 0).confidence_interval()
     assert (float(row["low"]), float(row["high"])) == pytest.approx(expected)
 
+    # Whatever its place in the grid, a variant keeps its folder.
+    grid = (*SWEEP[:-1], "learner=summing,q_learning", "--seeds", 1)
+    assert qos_rl(*grid, "--out", "s")[0] == 0
+    assert first.stat().st_mtime_ns == written
+    assert json.loads(Path("s/variant_3/seed_0/summary.json").read_text())["learner"] == "summing"
+
+    shutil.copytree("alone", "short")
+    Path("short/config.yaml").write_text(
+        Path("alone/config.yaml").read_text().replace("episodes: 2", "episodes: 9")
+    )
+    table = qos_rl("report", "s/variant_2", "alone", "short")[1]
+    assert "\n2: episodes=9 stopped_after_episode=2\n" in table
+    assert re.search(r"\nruns +2 +1\n", table)
+    assert "alone repeats" in table
+
     code, _, errors = qos_rl(*SWEEP, "--stock", 3, "--out", "s")
     assert code == 1
     assert "variant_1/seed_0: was run with other settings" in errors
+
+
+def test_ctrl_c_ends_a_sweep_and_its_runs(tmp_path, monkeypatch):
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    command = ("sweep", "santabot", "--episodes", 10**6, "--seeds", 2, "--workers", 1, "--out", "s")
+    sweeping = Child([sys.executable, "-m", "qos_rl_nodes.cli.main", *command], tmp_path / "log")
+    try:
+        tasks = Path(f"/proc/{sweeping.pid}/task")
+        [run] = wait_for(
+            lambda: [p for t in tasks.glob("*/children") for p in t.read_text().split()]
+        )
+        os.killpg(sweeping.pid, signal.SIGINT)
+        assert sweeping.wait(30) == 130
+    finally:
+        sweeping.kill()
+    assert not Path("/proc", run).exists()
+    assert not [*scratch.iterdir(), *(tmp_path / "s").iterdir()]
 
 
 def test_names_stay_text_in_a_comparison(qos_rl):
@@ -57,6 +93,8 @@ def test_names_stay_text_in_a_comparison(qos_rl):
         (("--vary", "discount"), "expected KEY=A,B"),
         (("--vary", "discont=0,1"), "did you mean 'discount'"),
         (("--vary", "seed=1,2"), "use --seeds"),
+        (("--vary", "discount=0,2"), "must be at most"),
+        (("--vary", "reward.my-term.scale=1,2"), "reward.my-term"),
     ],
 )
 def test_a_bad_sweep_is_refused(qos_rl, words, complaint):

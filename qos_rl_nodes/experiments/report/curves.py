@@ -1,4 +1,4 @@
-"""Learning curves, as SVG. They hold none of the user's names."""
+"""Learning curves, as SVG."""
 
 from __future__ import annotations
 
@@ -7,16 +7,21 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib import style
+from matplotlib import colormaps, style
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 
 MAX_POINTS = 1000
+MAX_STRETCHES = 100
 
 _INK, _LINE, _GOAL = "#5b6675", "#14697a", "#c2571a"
+_GROUP_COLOURS = (_LINE, _GOAL, "#7b52ab", "#4c9a2a", "#d23c77", "#2f7ed8", "#b8960c", _INK)
 _STYLE = {
+    "text.parse_math": False,
+    "axes.axisbelow": True,
     "svg.fonttype": "none",
     "svg.hashsalt": "report",
     "font.size": 9,
@@ -83,19 +88,27 @@ def interval(samples: ArrayLike) -> tuple[Any, Any]:
     return mean, stdtrit(count - 1, 0.975) * values.std(axis=0, ddof=1) / count**0.5
 
 
-def band_curves(groups: Sequence[Sequence[Sequence[float]]], width: float = 11.0) -> str:
-    """Plot each group's mean over its runs, as far as all of them go. Groups are numbered."""
+def group_colours(count: int) -> list[str]:
+    if count <= len(_GROUP_COLOURS):
+        return list(_GROUP_COLOURS[:count])
+    return [to_hex(colormaps["turbo"](level)) for level in np.linspace(0.05, 0.95, count)]
+
+
+def band_curves(groups: Mapping[str, Sequence[Sequence[float]]], shares: bool) -> str:
+    """Plot the mean of each colour's runs, as far as all of them go, with its interval."""
     with style.context(_STYLE, after_reset=True):
-        axes, end = _axes(width), 1
-        for number, runs in enumerate(groups, 1):
-            length = min(map(len, runs))
-            shown = slice(None, length, 1 + length // MAX_POINTS)
-            mean, half = interval([run[shown] for run in runs])
-            episodes, end = np.arange(1, length + 1)[shown], max(end, length)
-            [line] = axes.plot(episodes, mean, lw=1.5, label=str(number))
-            axes.fill_between(episodes, mean - half, mean + half, fc=line.get_color(), alpha=0.2)
-        axes.legend(loc="lower right", frameon=False, ncols=1 + len(groups) // 8)
-        return _finished(axes, end, shares=False)
+        axes, end = _axes(11.0), 1
+        for colour, runs in groups.items():
+            if not (length := min(map(len, runs), default=0)):
+                continue
+            # Each run is averaged over a stretch first, so the interval is still one over runs.
+            stretches = np.array_split(np.arange(length), min(length, MAX_STRETCHES))
+            table = np.array([run[:length] for run in runs])
+            mean, half = interval(np.transpose([table[:, at].mean(axis=1) for at in stretches]))
+            episodes, end = [1 + at.mean() for at in stretches], max(end, length)
+            axes.plot(episodes, mean, color=colour, lw=1.8, marker="o" if length == 1 else "")
+            axes.fill_between(episodes, mean - half, mean + half, fc=colour, alpha=0.15)
+        return _finished(axes, end, shares)
 
 
 def _axes(width: float) -> Axes:

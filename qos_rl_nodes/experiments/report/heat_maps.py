@@ -14,9 +14,12 @@ from qos_rl_nodes.learning.learner import State
 
 MAX_LABEL = 24
 SHADES = 32
+# Up to this many states and actions, there is room to write each value in its cell.
+ROOMY_STATES, ROOMY_ACTIONS = 24, 6
 
 _COLOURS = [to_hex(colormaps["GnBu"](level)) for level in np.linspace(0, 1, SHADES)]
 STYLE = "".join(f".s{shade}{{background:{colour}}}" for shade, colour in enumerate(_COLOURS))
+STYLE += ",".join(f".s{shade}" for shade in range(SHADES * 2 // 3, SHADES)) + "{color:#fff}"
 STYLE += f".scale i{{background:linear-gradient(90deg,{','.join(_COLOURS)})}}"
 
 
@@ -54,7 +57,12 @@ class Grid:
             lines.append(labels + "".join(gap + self._cells(panel, state) for panel in panels))
         scales = "".join(f'{gap}<td class="scale" {span}>{_scale(panel)}' for panel in panels)
         rows = "".join(f"<tr>{line}\n" for line in (*lines, lead + scales))
-        return f'<div class="wide"><table class="heat">{rows}</table></div>'
+        kind = "heat roomy" if self.roomy else "heat"
+        return f'<div class="wide"><table class="{kind}">{rows}</table></div>'
+
+    @property
+    def roomy(self) -> bool:
+        return len(self.states) <= ROOMY_STATES and len(self.actions) <= ROOMY_ACTIONS
 
     def _cells(self, panel: Panel, state: State) -> str:
         row, (low, high) = panel.rows.get(state), panel.scale
@@ -65,7 +73,10 @@ class Grid:
                 cells.append(f'<td class="none{mark}">')
                 continue
             shade = round((SHADES - 1) * (row[action] - low) / ((high - low) or 1))
-            cells.append(f'<td class="s{shade}{mark}" title="{row[action]:{panel.number_format}}">')
+            text = shown = f"{row[action]:{panel.number_format}}"
+            if row[action] == max(row) > min(row):
+                shown = f"<b>{text}</b>"
+            cells.append(f'<td class="s{shade}{mark}" title="{text}">{shown * self.roomy}')
         return "".join(cells)
 
 

@@ -61,6 +61,13 @@ pre{margin:10px 0 0;font:12px/1.5 ui-monospace,monospace;white-space:pre-wrap;
 .action span{writing-mode:vertical-rl;rotate:180deg;display:inline-block}
 .none{background:#eceef1}
 .best{background-image:radial-gradient(circle,#e8590c 2.2px,#fff 2.8px 3.3px,#fff0 3.9px)!important}
+.roomy,.roomy .scale{font-size:13px}
+.roomy td[title],.roomy .none{min-width:64px;height:28px;text-align:center}
+.roomy b{text-decoration:underline;text-underline-offset:3px}
+.roomy .best{background-position:-24px 0;background-repeat:no-repeat}
+.roomy .gap{min-width:24px}
+.roomy .action{text-align:center;padding:0 4px 4px}
+.roomy .action span{writing-mode:initial;rotate:none}
 .heat .scale{padding-top:10px;color:#5b6675;white-space:nowrap}
 .scale i{display:inline-block;width:90px;height:8px;margin:0 6px;border-radius:4px}
 """
@@ -163,7 +170,7 @@ def _maps(history: History) -> str:
     maps = PolicyMaps(history)
     grid, truth, all_actions = maps.grid, maps.truth(), len(history.run.task.choices.actions)
     notes = " A dot marks the truly best action." if truth else ""
-    notes += " Grey rows had not been met."
+    notes += " The highest is underlined." * grid.roomy + " Grey rows had not been met."
     for shown, total, noun in (
         (len(grid.states), maps.all_states, "states"),
         (len(grid.actions), all_actions, "actions"),
