@@ -5,13 +5,12 @@ import math
 import os
 import shutil
 import signal
-import time
 from pathlib import Path
 
 import hose_reference as reference
 import numpy as np
 import pytest
-from fixtures.stand_ins import TurtleBot3
+from fixtures.stand_ins import RollingTurtleBot3
 from qos_rl_nodes.msg import HoseBoard
 from std_srvs.srv import SetBool
 
@@ -151,25 +150,9 @@ def test_gazebos_hose_is_laid_out_anew_and_holds_a_robot_back(gazebo):
         world.close()
 
 
-class Rolling(TurtleBot3):
-    """Its odometry follows its commands."""
-
-    def odometry(self, delivery):
-        self.pose, self._moved_at = Pose(0.0, 0.0), time.monotonic()
-        self.stream("odom", "nav_msgs/Odometry", 20, delivery, self._roll)
-
-    def _roll(self):
-        now, (speed, turn) = time.monotonic(), self.velocity
-        seconds, self._moved_at = min(now - self._moved_at, 0.1), now
-        x, y, yaw = self.pose.ahead(speed * seconds)
-        self.pose = Pose(x, y, yaw + turn * seconds)
-        heading = {"z": math.sin(self.pose.yaw / 2), "w": math.cos(self.pose.yaw / 2)}
-        return {"pose": {"pose": {"position": {"x": x, "y": y}, "orientation": heading}}}
-
-
 def test_a_hardware_team_takes_turns_by_shared_poses(trained, graph, stand_ins, monkeypatch):
     monkeypatch.chdir(graph.folder)
-    robots = [stand_ins(Rolling, f"robot_{number}") for number in (1, 2)]
+    robots = [stand_ins(RollingTurtleBot3, f"robot_{number}") for number in (1, 2)]
     options = ("--robot", "hardware", "--robots", 2, "--checkpoint", trained, "--episodes", 1)
     case = one_case([[4, 3], [5, 4]], [[5, 3], [6, 4]])
     boards = graph.listen(HoseBoard, "robot_1/hose/board")

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from fixtures.stand_ins import RELIABLE, Gripper, StandIn, TurtleBot3
+from fixtures.stand_ins import Gripper, Senses, TurtleBot3
 from nav_msgs.msg import Odometry
 from qos_rl_nodes.msg import Decision, SampleBatch
 from std_srvs.srv import SetBool
@@ -72,20 +72,6 @@ def test_the_launch_file_takes_the_tasks_options(graph):
     launched = graph.start("ros2", "launch", "qos_rl_nodes", "foraging.launch.py", *words)
     assert launched.wait(240) == 0, launched.output
     assert json.loads((graph.folder / "a/summary.json").read_text())["reward"] == "heterogeneous"
-
-
-class Senses(StandIn):
-    name = "forager_senses"
-
-    def __init__(self, node):
-        super().__init__(node)
-        self.stream("gripper/beam", "std_msgs/Bool", 5, RELIABLE)
-        self.stream("illuminance", "sensor_msgs/Illuminance", 5, RELIABLE, {"illuminance": 300.0})
-        self.stream("joint_states", "sensor_msgs/JointState", 10, RELIABLE, self._fingers)
-        self.finger = 0.04
-
-    def _fingers(self):
-        return {"name": ["finger"], "position": [self.finger]}
 
 
 def test_a_team_runs_on_stand_in_hardware(graph, stand_ins):

@@ -1,0 +1,29 @@
+"""What Linux says about a running process."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+
+def descendants(pid):
+    """Map each one's id to its command line."""
+    found = {}
+    with suppress(OSError):
+        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+            for child in map(int, listing.read_text().split()):
+                found[child] = Path(f"/proc/{child}/cmdline").read_text().split("\0")
+                found |= descendants(child)
+    return found
+
+
+def megabytes(pid, table, field):
+    """Read a size from one of its tables, such as `status`. One that has ended has none."""
+    with suppress(OSError, IndexError):
+        text = Path(f"/proc/{pid}/{table}").read_text()
+        return int(text.split(f"\n{field}:")[1].split()[0]) * 1024 / 1e6
+    return 0.0
+
+
+def cpu_seconds(pid):
+    """Count all its threads, by the clock that clock_getcpuclockid(3) names."""
+    return time.clock_gettime(~pid << 3 | 2)
