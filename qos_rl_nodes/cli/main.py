@@ -29,6 +29,9 @@ def main(argv: list[str] | None = None) -> int:
         # The reader has had enough. Python must not try to flush the rest on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:
+        print(f"qos-rl: {error}", file=sys.stderr)
+        return 1
 
 
 def _run_options(words: list[str]) -> Sequence[Option]:

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from tqdm import tqdm
 
 from qos_rl_nodes.cli.ros import require_ros
-from qos_rl_nodes.common.errors import InputError
+from qos_rl_nodes.common.errors import InputError, Unwritable
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.experiments import training
 from qos_rl_nodes.experiments.closing import close_run
@@ -81,6 +81,9 @@ def _progress(opened: Run) -> Iterator[Callable[[int], bool]]:
     try:
         yield carry_on
         carry_on(episodes_saved(home))
+    except Unwritable as error:
+        cause = f"{error.cause}; put that right, and --resume goes on from the last save"
+        raise InputError(cause, error.place) from None
     finally:
         bar.close()
         for number, handler in zip(signals, handlers, strict=True):

@@ -16,6 +16,17 @@ class InputError(Exception):
         super().__init__(f"{self.place}: {self.cause}" if place else self.cause)
 
 
+class Unwritable(InputError):
+    def __init__(self, error: OSError, path: object) -> None:
+        super().__init__(f"cannot be written: {error.strerror}", path)
+
+
+class Unsaved(InputError):
+    """A run has ended with experience that its folder could not take."""
+
+    EXIT_CODE = 74  # Of a node's process. To start it again would go back to the last save.
+
+
 class StopRun(Exception):
     """Ends a node as cleanly as Ctrl-C does. Raise it only between decisions."""
 

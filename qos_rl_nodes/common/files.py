@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from qos_rl_nodes.common.errors import InputError
+from qos_rl_nodes.common.errors import InputError, Unwritable
 
 _LOCK_PATIENCE = 2.0  # A killed run's nodes need a moment to save and go.
 
@@ -50,7 +50,9 @@ def write_atomically(path: Path, text: str, previous: Path | None = None) -> Non
         finally:
             os.close(folder)
     except OSError as error:
-        raise InputError(f"cannot be written: {error.strerror}", path) from None
+        with suppress(OSError):
+            partial.unlink()
+        raise Unwritable(error, path) from None
 
 
 @contextmanager

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import csv
 import os
+import re
+import shutil
 import zlib
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from qos_rl_nodes.common.errors import InputError
+from qos_rl_nodes.common.errors import InputError, Unwritable
 from qos_rl_nodes.common.samples import Sample, label
 from qos_rl_nodes.common.tables import cell
 
@@ -17,7 +19,7 @@ Mark = tuple[int, int]
 START: Mark = (0, 0)
 
 
-def verify(path: Path, mark: Mark) -> None:
+def verify(path: Path, mark: Mark, needed_to_learn: bool = False) -> None:
     """Refuse a file that no longer starts with what had been written at `mark`."""
     left, checksum = mark[0], 0
     if left and path.is_file():
@@ -25,11 +27,15 @@ def verify(path: Path, mark: Mark) -> None:
             while left and (chunk := file.read(min(left, 1 << 20))):
                 left, checksum = left - len(chunk), zlib.crc32(chunk, checksum)
     if left or checksum != mark[1]:
-        raise InputError(
-            "was changed or removed since the checkpoint; put it back, or carry the policy into "
-            f"a new folder with --start-from {path.parent}",
-            path,
+        remedy = (
+            "use the policy frozen with --checkpoint"
+            if needed_to_learn
+            else "carry the policy into a new folder with --start-from"
         )
+        # From one robot's folder, a whole team would take after that robot.
+        in_team = re.fullmatch(r"robot_\d+", path.parent.name)
+        cause = "was changed or removed since the checkpoint; put it back"
+        raise InputError(f"{cause}, or {remedy} {path.parents[bool(in_team)]}", path)
 
 
 class Log:
@@ -52,15 +58,22 @@ class Log:
     def flush(self) -> None:
         """Write to disk. If that fails nothing is dropped, and it can be tried again."""
         try:
-            with self.path.open("ab") as file:
-                file.truncate(self._flushed)
-                file.write(self._pending)
-                file.flush()
-                os.fsync(file.fileno())
+            self._complete(self.path)
         except OSError as error:
-            raise InputError(f"cannot be written: {error.strerror}", self.path) from None
+            raise Unwritable(error, self.path) from None
         self._flushed += len(self._pending)
         self._pending.clear()
+
+    def copy_into(self, folder: Path) -> None:
+        """Write the whole log in another folder, with what has not reached its own file."""
+        self._complete(Path(shutil.copy(self.path, folder)))
+
+    def _complete(self, path: Path) -> None:
+        with path.open("ab") as file:
+            file.truncate(self._flushed)
+            file.write(self._pending)
+            file.flush()
+            os.fsync(file.fileno())
 
 
 class SampleLog(Log):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from qos_rl_nodes.common.errors import InputError, Unwritable
 from qos_rl_nodes.experiments.methods import keeps_run
 from qos_rl_nodes.experiments.run_config import load_run
 
@@ -13,7 +14,11 @@ def close_run(folder: Path) -> str:
 
     if not keeps_run(load_run(folder).settings):
         return "The logs and the report are on the other computer."
-    summary = write_report(folder)
+    try:
+        summary = write_report(folder)
+    except Unwritable as error:
+        cause = f"{error.cause}; put that right, and 'qos-rl report' writes the report"
+        raise InputError(cause, error.place) from None
     lines = [f"Episodes: {summary['episodes']} ({summary['decisions']} decisions)"]
     if summary["unscored"]:
         lines.append(f"Unscored decisions: {summary['unscored']}")

@@ -14,7 +14,7 @@ from typing import Any
 
 import yaml
 
-from qos_rl_nodes.common.errors import InputError
+from qos_rl_nodes.common.errors import InputError, Unsaved
 from qos_rl_nodes.common.files import write_atomically
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.experiments.discovery import wider_discovery
@@ -29,12 +29,13 @@ _GATE = "safety_gate"
 
 @dataclass(frozen=True)
 class Process:
-    """The run is over when the last one succeeds, or when one that isn't respawned exits."""
-
     nodes: tuple[str, ...]
     namespace: str
     respawn: bool = False
-    last: bool = False
+    last: bool = False  # The run is over when this one succeeds.
+
+    def ends_run(self, exit_code: int) -> bool:
+        return not self.respawn or (self.last and not exit_code) or exit_code == Unsaved.EXIT_CODE
 
 
 @dataclass(frozen=True)

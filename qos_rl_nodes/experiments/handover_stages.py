@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from qos_rl_nodes.common.errors import InputError, suggest
+from qos_rl_nodes.common.errors import suggest
 from qos_rl_nodes.common.triggers import Trigger
 from qos_rl_nodes.experiments.run_config import Run
 from qos_rl_nodes.learning.checkpoint import Checkpoint
 from qos_rl_nodes.learning.handover.learners import PassiveLearner, PolicyLearner, ValueLearner
-from qos_rl_nodes.learning.handover.records import LESSONS, Records, saved_lessons
+from qos_rl_nodes.learning.handover.records import Records, saved_lessons
 from qos_rl_nodes.learning.handover.spaces import Spaces
 from qos_rl_nodes.learning.handover.steps import Steps
 from qos_rl_nodes.learning.handover.supplied import SuppliedPolicy, read_teachers
@@ -98,15 +98,8 @@ def _inherit(handover: Handover, parent: Checkpoint, frozen: bool) -> None:
             handover.referee.restore(saved["referee"] | {"handover_episode": None})
             return
         handover.referee.borrow(saved["referee"])
-        try:
-            for text in saved_lessons(parent.path.parent, saved):
-                handover.records.note_lesson(text)
-        except InputError:
-            raise InputError(
-                "is needed to go on learning, as it was at the checkpoint; put it back, or use "
-                "the policy frozen with --checkpoint",
-                parent.path.with_name(LESSONS),
-            ) from None
+        for text in saved_lessons(parent.path.parent, saved):
+            handover.records.note_lesson(text)
 
 
 def _learner(run: Run, key: str, usual: type[PassiveLearner]) -> PassiveLearner:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import itertools
 import os
+import shutil
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from qos_rl_nodes.common.errors import InputError
+from qos_rl_nodes.common.errors import InputError, Unwritable
 from qos_rl_nodes.common.files import locked, write_atomically
 from qos_rl_nodes.common.names import robot_names, run_name
 from qos_rl_nodes.common.settings import Setting, load_settings
@@ -27,7 +28,7 @@ from qos_rl_nodes.learning.checkpoint import Checkpoint
 _OURS = (
     *(CONFIG, INPUTS, checkpoint.NAME, checkpoint.PREVIOUS),
     *(journal.DECISIONS_CSV, journal.CONTEXTS_CSV, journal.VALUES_JSONL),
-    *("episodes.csv", "summary.json", "report.html"),
+    *("runs.csv", "lessons.txt", "episodes.csv", "summary.json", "report.html"),
 )
 
 
@@ -63,21 +64,50 @@ def open_run(
     if parent and not run.frozen:
         _require_same_meaning(run, parent, "start a run without it")
     _check_stages(run)
-    keepers = [build_keeper(member, _own(parent, member)) for member in run.members]
-    with _writing(run.folder):
-        run.folder.mkdir(parents=True, exist_ok=True)
+    while True:
+        keepers = [build_keeper(member, _own(parent, member)) for member in run.members]
+        if _make_folder(run.folder, must_be_new=not options["out"] and _is_dated(settings)):
+            break
+        # Another run began in the same second.
+        run = Run(_default_folder(settings, options).absolute(), settings, saved=False)
     with locked(run.folder):
         if taken := next(
             (name for name in (*_OURS, *run.robots) if (run.folder / name).exists()), None
         ):
             cause = f"already holds a run ({taken}); continue it with --resume, or pick another"
             raise InputError(cause, run.folder)
-        _store(run)
-        for member, keeper in zip(run.members, keepers, strict=True):
-            with _writing(member.home):
-                member.home.mkdir(exist_ok=True)
-            keeper.save()
+        with _all_or_nothing(run):
+            _store(run)
+            for member, keeper in zip(run.members, keepers, strict=True):
+                with _writing(member.home):
+                    member.home.mkdir(exist_ok=True)
+                keeper.save()
         yield load_run(run.folder)
+
+
+def _make_folder(folder: Path, must_be_new: bool) -> bool:
+    with _writing(folder):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            folder.mkdir(exist_ok=not must_be_new)
+        except FileExistsError:
+            if must_be_new and folder.exists():
+                return False
+            raise
+    return True
+
+
+@contextmanager
+def _all_or_nothing(run: Run) -> Iterator[None]:
+    """Half a new run could be neither resumed nor begun again."""
+    try:
+        yield
+    except BaseException:
+        for name in (*_OURS, *run.robots):
+            shutil.rmtree(run.folder / name, ignore_errors=True)
+            with suppress(OSError):
+                (run.folder / name).unlink()
+        raise
 
 
 def _new_settings(task: str, options: Setting) -> tuple[Checkpoint | None, Setting]:
@@ -118,10 +148,14 @@ def _with_episodes(settings: Setting, default: int | None) -> Setting:
     return settings.overlaid(Setting.of({"run": {"episodes": default}}, "options"))
 
 
+def _is_dated(settings: Setting) -> bool:
+    return bool(settings["simulator"]) or settings["run"]["frozen"].flag()
+
+
 def _default_folder(settings: Setting, options: Setting) -> Path:
     record = settings["run"]
     task = record["task"].text()
-    if settings["simulator"] or record["frozen"].flag():
+    if _is_dated(settings):
         stem = f"{task}-{time.strftime('%Y%m%d-%H%M%S')}"
         names = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
         return next(Path("runs", name) for name in names if not Path("runs", name).exists())
@@ -138,7 +172,8 @@ def _continues_daily(run: Run) -> bool:
     """On hardware, the command that began a run also continues it."""
     if run.simulated or run.frozen or not (run.folder / CONFIG).exists():
         return False
-    stored = load_run(run.folder)
+    with _own_copy(run.folder, CONFIG):
+        stored = load_run(run.folder)
     began = [each.settings["run"]["start_from"].text(None) for each in (run, stored)]
     return not (stored.simulated or stored.frozen) and began[0] in (None, began[1])
 
@@ -153,14 +188,29 @@ def _reopened(
         with ExitStack() as writers:
             for lock in (folder / INPUTS, *sorted(folder.glob("robot_*/"))):
                 writers.enter_context(locked(lock))
-            _reopen(folder, task, options, default_episodes)
+            with _own_copy(folder, INPUTS):
+                _reopen(folder, task, options, default_episodes)
         yield load_run(folder)
+
+
+@contextmanager
+def _own_copy(folder: Path, name: str) -> Iterator[None]:
+    """Say what can be done about damage to the settings and input files that a run keeps."""
+    try:
+        yield
+    except InputError as error:
+        if isinstance(error, Unwritable) or not error.place.startswith(str(folder / name)):
+            raise
+        remedy = f"remove {CONFIG} and carry the policy into a new folder with --start-from"
+        cause = f"{error.cause}; put that right, or {remedy} {folder}"
+        raise InputError(cause, error.place) from None
 
 
 def _reopen(folder: Path, task: str, options: Setting, default_episodes: int | None) -> None:
     with _writing(folder):
         finish_rescoring(folder)
-    stored = load_run(folder)
+    with _own_copy(folder, CONFIG):
+        stored = load_run(folder)
     settings = resolve(task, options, stored.settings)
     run = Run(
         folder, _with_episodes(settings, default_episodes and (stored.episodes or default_episodes))

@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from qos_rl_nodes.common.errors import InputError
+from qos_rl_nodes.common.errors import InputError, Unsaved
 from qos_rl_nodes.experiments.graph import Graph, Process
 
 POLL_SECONDS = 0.05
@@ -27,7 +27,7 @@ def supervise(graph: Graph, carry_on: Callable[[], bool]) -> None:
                 child = running.get(process)
                 if child and child.poll() is None:
                     continue
-                if child and (not process.respawn or (process.last and not child.returncode)):
+                if child and process.ends_run(child.returncode):
                     _require_success(process, child.returncode)
                     return
                 if not child or time.monotonic() - started[process] > RESPAWN_SECONDS:
@@ -35,6 +35,8 @@ def supervise(graph: Graph, carry_on: Callable[[], bool]) -> None:
             time.sleep(POLL_SECONDS)
     finally:
         _stop(list(running.values()))
+        if any(child.returncode == Unsaved.EXIT_CODE for child in running.values()):
+            raise InputError("the run's folder lacks its last save; see above before resuming")
     for process, child in running.items():
         # One that was stopped while Python was still starting had nothing to save.
         if child.returncode not in (-signal.SIGTERM, None) and not process.respawn:

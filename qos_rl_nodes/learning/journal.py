@@ -7,6 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from qos_rl_nodes.common.errors import Unwritable
 from qos_rl_nodes.common.logs import START, Log, Mark, SampleLog, verify
 from qos_rl_nodes.common.samples import Batch
 from qos_rl_nodes.common.tables import cell
@@ -14,6 +15,7 @@ from qos_rl_nodes.context.timeline import Timeline
 from qos_rl_nodes.learning.agent import Agent
 from qos_rl_nodes.learning.checkpoint import save_checkpoint
 from qos_rl_nodes.learning.learner import Transition
+from qos_rl_nodes.learning.rescue import rescue
 from qos_rl_nodes.learning.task import Task
 
 DECISIONS_CSV = "decisions.csv"
@@ -122,10 +124,18 @@ class Journal:
         for part in self._agent.extensions.values():
             self._unsaved, part.unsaved = self._unsaved or part.unsaved, False
         if self._unsaved:
-            marks = {log.path.name: mark for log, mark in zip(self._logs, self._marks, strict=True)}
-            state = self._identity | self._agent.snapshot() | self._boundary | {"logs": marks}
-            save_checkpoint(self._folder, state)
+            save_checkpoint(self._folder, self._state())
             self._unsaved = False
+
+    def close(self) -> None:
+        try:
+            self.save()
+        except Unwritable as error:
+            raise rescue(error, self._folder, self._logs, self._state()) from None
+
+    def _state(self) -> dict[str, Any]:
+        marks = {log.path.name: mark for log, mark in zip(self._logs, self._marks, strict=True)}
+        return self._identity | self._agent.snapshot() | self._boundary | {"logs": marks}
 
     def _columns(self) -> list[str]:
         features = self._choices.features

@@ -161,7 +161,7 @@ class Selector(Keeper):
         return found + [problem for part in self._extensions for problem in part.problems()]
 
     def close(self) -> list[Message]:
-        self.journal.save()
+        self.journal.close()
         return []
 
     def _take(self, batch: Batch, sent: list[Message]) -> None:

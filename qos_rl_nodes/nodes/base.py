@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,7 @@ from qos_rl_nodes.learning.journal import SAVE_PERIOD
 
 _Value = TypeVar("_Value", str, float, bool)
 MAX_PROBLEMS = 50
+_REMEMBERED = 1000
 
 
 class BaseNode(Node):
@@ -32,6 +34,7 @@ class BaseNode(Node):
         self.role = name  # Unlike the node's name, it can't be remapped.
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._logged: set[Problem] = set()
+        self._repeats: dict[str, int] = {}
         self._save_problems: list[Problem] = []
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self.every(1.0, self._diagnose)
@@ -108,11 +111,24 @@ class BaseNode(Node):
     def close(self) -> None:
         """Finish, while messages can still be sent."""
 
+    def _warn(self, text: str) -> None:
+        """A simulation repeats its setbacks for ever, so each is logged ever more rarely."""
+        count = 1
+        if self.lockstep:
+            kind = re.sub(r"\d", "", text)
+            count = self._repeats[kind] = self._repeats.pop(kind, 0) + 1
+            if len(self._repeats) > _REMEMBERED:
+                del self._repeats[next(iter(self._repeats))]
+        if count == 1:
+            self.get_logger().warning(text)
+        elif count.bit_count() == 1:
+            self.get_logger().warning(f"{text} ({count:,} times so far)")
+
     def _diagnose(self) -> None:
         problems = self.problems()[:MAX_PROBLEMS]
         for problem in problems:
             if problem not in self._logged:
-                self.get_logger().warning(f"{problem.subject}: {problem.text}")
+                self._warn(f"{problem.subject}: {problem.text}")
         self._logged = set(problems)
         status = DiagnosticStatus(
             level=DiagnosticStatus.WARN if problems else DiagnosticStatus.OK,

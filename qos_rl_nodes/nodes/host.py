@@ -7,9 +7,10 @@ import pkgutil
 import signal
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
-from qos_rl_nodes.common.errors import InputError
+from qos_rl_nodes.common.errors import InputError, Unsaved
 from qos_rl_nodes.experiments.options import PARENT_VARIABLE
 
 NODES = {
@@ -34,14 +35,19 @@ def main(node_names: list[str] | None = None) -> int:
     from rclpy.signals import SignalHandlerOptions
     from rclpy.utilities import remove_ros_args
 
-    # rclpy's own handlers would end the context before the nodes' last messages were sent.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        # rclpy's own handlers would end the context before the nodes' last messages were sent.
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        hint = "; set ROS_LOG_DIR to a writable folder" if "logging" in str(error) else ""
+        print(f"ROS cannot start: {str(error).split(', at /')[0]}{hint}", file=sys.stderr)
+        return 1
     names = node_names or remove_ros_args()[1:]
     try:
         _serve(names, lambda: bool(signals) or bool(parent and os.getppid() != parent))
     except InputError as error:
         print(f"{' and '.join(names) or 'node_host'}: {error}", file=sys.stderr)
-        return 1
+        return Unsaved.EXIT_CODE if isinstance(error, Unsaved) else 1
     finally:
         rclpy.try_shutdown()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -60,8 +66,9 @@ def _serve(names: list[str], stopping: Callable[[], bool]) -> None:
         # With a time-out: the events executor ignores signals, or hangs, without one.
         while not (stopping() or any(node.finished for node in nodes)):
             executor.spin_once(timeout_sec=0.1)
-        for node in nodes:
-            node.close()
+        with ExitStack() as closing:  # Each gets its turn, even after one that fails.
+            for node in reversed(nodes):
+                closing.callback(node.close)
     finally:
         executor.shutdown()
         for node in nodes:

@@ -96,8 +96,7 @@ def _start(context: LaunchContext, task: str) -> list[Any]:
     stopped: set[Process] = set()
 
     def on_exit(process: Process, event: Any, context: LaunchContext) -> list[Any]:
-        ends_run = not process.respawn or (process.last and not event.returncode)
-        if not (ends_run or context.is_shutdown):
+        if not (process.ends_run(event.returncode) or context.is_shutdown):
             return []
         stopped.add(process)
         if any(run.method.keeper in each.nodes for each in set(graph.processes) - stopped):

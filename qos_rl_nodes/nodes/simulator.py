@@ -60,6 +60,7 @@ class Simulator(StageNode):
         self._running = not self.lockstep
         self._turn: int | None = None  # The place of the chain that has the tick.
         self._due = True
+        self._failure: InputError | None = None
         self._stepped_at = self._passed_at = time.monotonic()
         self.drive(world)
 
@@ -91,6 +92,11 @@ class Simulator(StageNode):
             for link in self._links
             if not link.connected
         ]
+
+    def close(self) -> None:
+        super().close()
+        if self._failure:
+            raise self._failure
 
     def _link(self, chain: Chain) -> _Link:
         start, end = (
@@ -165,6 +171,13 @@ class Simulator(StageNode):
             self._advance()
 
     def _advance(self) -> None:
+        try:
+            if not self.finished:
+                self._step_world()
+        except InputError as error:  # Out of a callback, rclpy would print it as a traceback.
+            self._failure, self.finished = error, True
+
+    def _step_world(self) -> None:
         self._number += 1
         tick = Tick(self._number, self._number * self.stage.period, [])
         commands, self._commands, self._due = self._commands, [], False

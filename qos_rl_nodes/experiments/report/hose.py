@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections import Counter
 from collections.abc import Sequence
 from html import escape
@@ -15,7 +16,7 @@ from qos_rl_nodes.common.files import write_atomically
 from qos_rl_nodes.experiments.report.extras import Extras
 from qos_rl_nodes.experiments.report.history import History
 from qos_rl_nodes.experiments.run_config import Run, load_run
-from qos_rl_nodes.sim.hose.game import Record, read_records
+from qos_rl_nodes.sim.hose.game import LOG, Record, logged
 from qos_rl_nodes.sim.physics.grid import team_color
 from qos_rl_nodes.tasks.hose.board import Board
 
@@ -29,18 +30,23 @@ _REPLAY_AMONG = 20
 
 def extras(history: History, page: bool) -> Extras:
     run = history.run
-    records = read_records(history.folder)[: run.episodes]
+    cases = run.world_class().episodes(run.settings["simulator"]) if run.simulated else None
+    last = max(run.episodes, history.episodes_saved) if run.episodes else math.inf
+    records = _read(history.folder, cases or 0, last)
     if not records:
         return Extras()
-    if cases := run.world_class().episodes(run.settings["simulator"]):
+    if cases:
         paths = ",\n".join(json.dumps(path(record)) for record in records[:cases])
         write_atomically(history.folder / PATHS, f"[\n{paths}\n]\n")
     judged = records if run.frozen else records[-WINDOW:]
-    summary = _summary(records, judged)
+    episodes = max(records[-1].episode, history.episodes_saved)
+    summary: dict[str, Any] = {"episodes": episodes} | _summary(records, judged)
     success, rounds = f"{summary['success']:.1%}", summary["median_rounds"]
     scope = f"{'all' if len(judged) == len(records) else 'the last'} {len(judged):,} episodes"
     by_rule = ", ".join(f"{rule} {n:,}" for rule, n in summary["violations_by_rule"].items())
     found = Extras(summary)
+    if lost := episodes - len(records):
+        scope += f" that {LOG} holds; it has lost {lost:,}"
     found.lines = [f"Success: {success} of {scope}", f"Violations: {summary['violations']}"]
     found.cards = [
         ("Success", success, f"Of {scope}."),
@@ -50,6 +56,17 @@ def extras(history: History, page: bool) -> Extras:
     if page:
         found.sections = [_curves(run, records, found.lines), _replay(run, records)]
     return found
+
+
+def _read(folder: Path, cases: int = 0, last: float = math.inf) -> list[Record]:
+    """Keep the moves of only the first `cases` and the latest, so that a long run stays small."""
+    records: list[Record] = []
+    for record, _ in logged(folder / LOG):
+        if record.episode <= last:
+            records.append(record)
+            if (old := len(records) - _REPLAY_AMONG - 1) >= cases:
+                records[old] = records[old]._replace(start=(), goal=(), moves="")
+    return records
 
 
 def path(record: Record) -> list[Sequence[Sequence[int]]]:
@@ -70,7 +87,6 @@ def success_curve(successes: Sequence[bool]) -> list[float]:
 def _summary(records: Sequence[Record], judged: Sequence[Record]) -> dict[str, Any]:
     rounds = [record.rounds for record in judged if record.success]
     return {
-        "episodes": len(records),
         "success": fmean(record.success for record in judged),
         "median_rounds": median(rounds) if rounds else None,
         "violations": sum(bool(record.broken) for record in records),
@@ -86,7 +102,7 @@ def _curves(run: Run, records: Sequence[Record], lines: list[str]) -> tuple[str,
     if other := run.settings["run"]["options"]["versus"]:
         folder = Path(other.text())
         try:
-            runs[f"The other run ({_method(load_run(folder))})"] = read_records(folder)
+            runs[f"The other run ({_method(load_run(folder))})"] = _read(folder)
         except InputError as error:  # The run stands without it.
             lines.append(f"The other run is left out: {error}")
             note += f" {escape(lines[-1])}."

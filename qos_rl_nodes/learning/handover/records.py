@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from qos_rl_nodes.common.errors import Unwritable
 from qos_rl_nodes.common.logs import START, Log, Mark, SampleLog, verify
 from qos_rl_nodes.common.samples import Batch
 from qos_rl_nodes.common.tables import cell
@@ -16,6 +17,7 @@ from qos_rl_nodes.learning.handover.experience import Archive
 from qos_rl_nodes.learning.handover.spaces import ACTIONS
 from qos_rl_nodes.learning.handover.steps import Step
 from qos_rl_nodes.learning.journal import CONTEXTS_CSV, DECISIONS_CSV
+from qos_rl_nodes.learning.rescue import rescue
 from qos_rl_nodes.learning.task import Task
 
 RUNS_CSV = "runs.csv"
@@ -120,19 +122,22 @@ class Records:
 
     def save(self) -> None:
         """Put the logs on disk, and then a checkpoint of the last boundary, if that is new."""
+        for log in self._logs:
+            log.flush()
         if self._unsaved:
-            for log in self._logs:
-                log.flush()
             save_checkpoint(self._folder, self._unsaved)
             self._unsaved = None
 
-    def flush(self) -> None:
-        self.save()
-        for log in self._logs:
-            log.flush()
+    def close(self) -> None:
+        try:
+            self.save()
+        except Unwritable as error:
+            if self._unsaved:
+                raise rescue(error, self._folder, self._logs, self._unsaved) from None
+            raise
 
 
 def _verified(folder: Path, saved: dict[str, Any], name: str) -> Mark:
     size, checksum = map(int, saved["logs"][name])
-    verify(folder / name, (size, checksum))
+    verify(folder / name, (size, checksum), needed_to_learn=name == LESSONS)
     return size, checksum

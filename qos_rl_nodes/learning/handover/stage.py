@@ -147,7 +147,7 @@ class Handover(Keeper):
             self._write_lesson()
             self._finish_run(CUT_SHORT)
             self.note_boundary()
-        self.records.flush()
+        self.records.close()
         return [(COMMAND, twist(0.0, 0.0))]
 
     def _take_status(self, now: float, status: Any) -> None:

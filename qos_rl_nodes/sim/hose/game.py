@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
 
-from qos_rl_nodes.common.errors import InputError
-from qos_rl_nodes.common.files import read_text, write_atomically
+from qos_rl_nodes.common.errors import InputError, Unwritable
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.common.simulation import BOOKMARK, BOOKMARK_PORT, WorldSetup
 from qos_rl_nodes.common.stage import Message
@@ -18,7 +18,6 @@ from qos_rl_nodes.tasks.hose.cases import Cases, read_listed
 from qos_rl_nodes.tasks.hose.rules import MOVES, Hose, Rules, read_rules
 
 LOG = "games.jsonl"
-MAX_LOG_BYTES = 1_000_000_000
 
 _TEAM_BOARD = f"team/{BOARD}"
 # Each move is logged as one digit.
@@ -92,17 +91,16 @@ class Game:
 
     def _write(self, log: Path) -> None:
         board = self.board
-        if not self._log_trimmed:  # A killed run's log can be ahead of its checkpoints.
-            kept = (each for each in read_records(log.parent) if each.episode < board.episode)
-            write_atomically(log, "".join(map(_line, kept)))
-            self._log_trimmed = True
         outcome = board.episode, board.succeeded, board.rounds, list(board.broken)
         record = Record(*outcome, self._start.hose, board.goal, "".join(self._digits))
         try:
             with log.open("a", encoding="utf-8") as file:
+                if not self._log_trimmed:  # A killed run's log can be ahead of its checkpoints.
+                    file.truncate(sum(n for each, n in logged(log) if each.episode < board.episode))
+                    self._log_trimmed = True
                 file.write(_line(record))
         except OSError as error:
-            raise InputError(f"cannot be written: {error.strerror}", log) from None
+            raise Unwritable(error, log) from None
 
 
 class GameWorld(World):
@@ -123,16 +121,21 @@ class GameWorld(World):
 
 
 def read_records(folder: Path) -> list[Record]:
-    path = folder / LOG
-    # A kill can tear the last line, which then has no end.
-    *lines, _ = read_text(path, MAX_LOG_BYTES).split("\n") if path.exists() else [""]
-    records = []
-    for number, line in enumerate(lines, 1):
-        try:
-            records.append(Record(**json.loads(line)))
-        except (ValueError, TypeError, RecursionError):
-            raise InputError("is not the record of an episode", path, number) from None
-    return records
+    return [record for record, _ in logged(folder / LOG)]
+
+
+def logged(path: Path) -> Iterator[tuple[Record, int]]:
+    """Yield each record with its size in bytes."""
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                # A kill can tear the last line, which then has no end.
+                if line.endswith(b"\n"):
+                    yield Record(**json.loads(line)), len(line)
+            except (ValueError, TypeError, RecursionError):
+                raise InputError("is not the record of an episode", path, number) from None
 
 
 def _line(record: Record) -> str:
