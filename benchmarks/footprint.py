@@ -2,13 +2,14 @@
 
     chrt -r 5 ./run exec python benchmarks/footprint.py [CASE...] [--seconds 30] [--share 0.25]
 
-The graph is pinned to one core, which a real-time hog takes for the rest of every 10 ms. The drivers
-and a team's other robots run on the other cores. It needs the right to real-time priority, and exits
-with 1 if a deadline or a limit on memory is missed. See docs/performance.md.
+The graph is pinned to one core, which a real-time hog takes for the rest of every 10 ms. The
+drivers and a team's other robots run on the other cores. It needs the right to real-time priority,
+and exits with 1 if a deadline or a limit on memory is missed. See docs/performance.md.
 """
 
 import argparse
 import csv
+import gc
 import itertools
 import multiprocessing
 import os
@@ -81,7 +82,7 @@ class Watch:
         self.node.create_subscription(
             SafetyStatus,
             f"{robots[0]}/qos_rl/safety",
-            lambda status: self.statuses.append((time.monotonic(), status)),
+            self.statuses.append,
             RELIABLE,
         )
         self.node.create_timer(0.25, self._survey)
@@ -111,18 +112,18 @@ class Watch:
         for robot in self.robots:
             client = self.node.create_client(SetBool, f"{robot}/safety_gate/enable")
             self.call(client, SetBool.Request(data=True))
-        self.until(lambda: self.statuses[-1][1].rule not in HOLDS)
+        self.until(lambda: self.statuses[-1].rule not in HOLDS)
 
     def call(self, client, request):
         """Ask again and again, since DDS can lose an answer to a client that is new."""
         answers = []
         asking = self.node.create_timer(0.25, lambda: answers.append(client.call_async(request)))
         self.until(lambda: any(answer.done() for answer in answers))
-        asking.cancel()
+        self.node.destroy_timer(asking)
 
     def probe_queues(self):
         """A request waits behind whatever its node has yet to do, so it measures the backlog."""
-        clients = itertools.cycle(self._clients)
+        clients = itertools.cycle(c for c in self._clients if "_learner" not in c.srv_name)
 
         def probe():
             sent, answer = time.monotonic(), next(clients).call_async(ListParameters.Request())
@@ -185,14 +186,16 @@ def measure(case, folder, seconds, share):
 
 
 def punctual(statuses, waits, home):
-    rules = [rule for rule, _ in itertools.groupby(status.rule for _, status in statuses)]
+    rules = [rule for rule, _ in itertools.groupby(status.rule for status in statuses)]
     holds = Counter(rule for rule in rules if rule in HOLDS)
-    gap = max(later - sooner for (sooner, _), (later, _) in itertools.pairwise(statuses))
-    moving = sum(bool(status.speed or status.turn) for _, status in statuses) / len(statuses)
+    times = [status.header.stamp.sec + status.header.stamp.nanosec / 1e9 for status in statuses]
+    gap = max(later - sooner for sooner, later in itertools.pairwise(times))
+    moving = sum(bool(status.speed or status.turn) for status in statuses) / len(statuses)
     print(f"Gate: holds {dict(holds)}, {moving:.0%} moving, longest gap {gap * 1e3:.0f} ms")
     print(f"Longest wait in a node's queue: {max(waits) * 1e3:.0f} ms")
     with (home / "decisions.csv").open() as file:
-        reasons = Counter(row["unscored"] for row in csv.DictReader(file))
+        # Those before the first score date from before the gate was enabled.
+        reasons = Counter(itertools.dropwhile(bool, (r["unscored"] for r in csv.DictReader(file))))
     scored = reasons.pop("", 0)
     print(f"Decisions: {scored} scored, unscored {dict(reasons)}\n", flush=True)
     late = any(word in reason for reason in reasons for word in LATE)
@@ -211,6 +214,7 @@ def main():
         os.environ["ROS_HOME"] = scratch
         multiprocessing.set_start_method("spawn")
         rclpy.init()
+        gc.freeze()  # A sweep here would hold up the drivers.
         for name in given.cases or CASES:
             print(f"== {name}")
             (folder := Path(scratch, name)).mkdir()

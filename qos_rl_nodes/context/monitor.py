@@ -30,6 +30,8 @@ class Monitor(Stage):
         if len(settings) > MAX_CONTEXTS:
             raise contexts.error(f"more than {MAX_CONTEXTS} contexts")
         self.names = list(settings)
+        # If set, messages that change nothing get no batch. Time still passes on the other steps.
+        self.terse = False
         self.outputs = {CONTEXTS: BATCH_PORT}
         self._bindings = [Binding(name, setting) for name, setting in settings.items()]
         self._presences = _presences(self._bindings)
@@ -79,6 +81,8 @@ class Monitor(Stage):
                         self._due = context.due
                 if reactive:
                     self._react(now, samples, seen)
+        if self.terse and messages and not (samples or self._gap):
+            return []
         gap, self._gap = self._gap, False
         return [(CONTEXTS, self._sender.batch(now, samples, gap))]
 

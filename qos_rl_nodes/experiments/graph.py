@@ -71,6 +71,17 @@ def node_environment() -> dict[str, str]:
     return {PARENT_VARIABLE: str(os.getpid()), "OMP_NUM_THREADS": "1"}
 
 
+def _light_nodes(run: Run) -> list[str]:
+    """Name a lone robot's nodes that share a process, which saves memory and messages."""
+    names = [*_SHARING, *run.settings["perception"].entries()]
+    if run.simulated:
+        return names
+    # Never the keeper, which waits for the disk, or a user's behaviour, which may be slow.
+    behaviors = run.settings["behaviors"].entries().items()
+    ours = [name for name, own in behaviors if own["stage"].text("").startswith("qos_rl_nodes.")]
+    return [*names, "planner", *ours]
+
+
 def describe(run: Run, namespace: str, speed: float, deadline: float = DEADLINE) -> Graph:
     """Lay the graph out, and write the nodes' parameters into the run's folder."""
     parameters: dict[str, Any] = {"/**": {"ros__parameters": {"run_folder": str(run.folder)}}}
@@ -82,9 +93,9 @@ def describe(run: Run, namespace: str, speed: float, deadline: float = DEADLINE)
         own = f"{namespace.rstrip('/')}/{member.robot}" if member.robot else namespace
         names = [name for chain in chains(member) for name in chain.names]
         names = [name for name in names if run.side in (None, run.method.side_of(name))]
-        # A team needs its memory for more robots, and carries on while one of them restarts.
         apart = (_GATE, *run.method.passive)
-        light = names if member.robot else (*_SHARING, *run.settings["perception"].entries())
+        # A team needs its memory for more robots, and carries on while one of them restarts.
+        light = names if member.robot else _light_nodes(run)
         shared = [name for name in names if name in light and name not in apart]
         alone = [(name,) for name in names if name not in shared]
         for nodes in filter(None, (tuple(shared), *alone)):

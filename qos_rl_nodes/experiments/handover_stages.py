@@ -55,7 +55,7 @@ def build_policy_learner(run: Run) -> PassiveLearner:
 
 def build_handover(run: Run, parent: Checkpoint | None = None) -> Handover:
     """`parent` is the checkpoint that a new run takes its policy and experience from."""
-    from qos_rl_nodes.learning.handover.stage import Handover  # Only this stage needs SciPy.
+    from qos_rl_nodes.learning.handover.stage import Handover  # The learners start without it.
 
     def build(resumed: dict[str, object] | None) -> Handover:
         contexts = list(run.settings["contexts"].entries())

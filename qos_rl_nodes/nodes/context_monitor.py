@@ -31,6 +31,7 @@ class ContextMonitor(StageNode):
             raise InputError("is required, unless run_folder is set", "parameter bindings")
         monitor = Monitor((run.settings if run else load_bindings(Path(bindings)))["contexts"])
         monitor.check_types(lambda name: interface(name)())
+        monitor.terse = not self.lockstep
         self._timeline = None
         if self.get_parameter("use_sim_time").value:
             self._timeline = Timeline(LONGEST_STEP)

@@ -11,6 +11,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from qos_rl_nodes.common.stage import Port
 from qos_rl_nodes.nodes.base import BaseNode
+from qos_rl_nodes.nodes.census import Census
 from qos_rl_nodes.nodes.messages import interface
 
 # Deep enough to ride out a stall. Keep-all would let a dead subscriber block its publisher.
@@ -35,6 +36,7 @@ class Input:
         self._topic = topic
         self._deliver = deliver
         self._heard = False
+        self._census = Census(node)
         self._since = time.monotonic()
         self._profile = LATCHED_STREAM if port.delivery == "latched" else STREAM
         self._subscribe()
@@ -46,7 +48,7 @@ class Input:
 
     def adapt(self) -> bool:
         """Follow the publishers' settings. Return whether messages may have been lost by it."""
-        if self.port.delivery != "sensor":
+        if self.port.delivery != "sensor" or self._census.unchanged(self._subscription):
             return False
         found = self._node.get_publishers_info_by_topic(self._subscription.topic_name)
         kind = interface(self.port.type)

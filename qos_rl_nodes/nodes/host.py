@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import pkgutil
 import signal
@@ -62,6 +63,9 @@ def _serve(names: list[str], stopping: Callable[[], bool]) -> None:
     executor = make_executor()
     for node in nodes:
         executor.add_node(node)
+    if all(n.run and not n.run.simulated and n.role in n.run.method.passive for n in nodes):
+        _give_way()
+    gc.freeze()  # Sweeping all that the imports made would stall a small computer past a deadline.
     try:
         # With a time-out: the events executor ignores signals, or hangs, without one.
         while not (stopping() or any(node.finished for node in nodes)):
@@ -73,6 +77,13 @@ def _serve(names: list[str], stopping: Callable[[], bool]) -> None:
         executor.shutdown()
         for node in nodes:
             node.destroy_node()
+
+
+def _give_way() -> None:
+    """A fit has no deadline, and must not keep a robot's small computer from those that have."""
+    os.nice(10)
+    if sys.platform == "linux":  # In case the graph was started with real-time priority.
+        os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
 
 
 def _make_node(name: str) -> Any:

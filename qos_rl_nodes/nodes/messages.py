@@ -42,16 +42,26 @@ def to_ros(kind: Any, data: Any) -> Any:
         if isinstance(data, kind):
             return data
         raise InputError(f"{kind.__name__} needs fields, not '{data}'")
-    message, converters = kind(), _converters(kind)
+    message = kind()
+    _fill(message, data)
+    return message
+
+
+def _fill(message: Any, data: SimpleNamespace) -> None:
+    kind = type(message)
+    converters = _converters(kind)
     for field, value in vars(data).items():
         if field not in converters:
             raise InputError(f"{kind.__name__} has no field '{field}'{suggest(field, converters)}")
+        # Messages are slow to make, and this one already has its nested ones.
+        if isinstance(value, SimpleNamespace) and hasattr(getattr(message, field), "SLOT_TYPES"):
+            _fill(getattr(message, field), value)
+            continue
         try:
             setattr(message, field, converters[field](value))
         except (TypeError, ValueError, OverflowError, AssertionError):
             wanted = kind.get_fields_and_field_types()[field]
             raise InputError(f"{kind.__name__}.{field} is a {wanted}, not '{value}'") from None
-    return message
 
 
 def tick_to_ros(tick: Tick) -> TickMessage:

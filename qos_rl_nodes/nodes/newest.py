@@ -10,6 +10,7 @@ from typing import Any
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from qos_rl_nodes.nodes.base import BaseNode
+from qos_rl_nodes.nodes.census import Census
 from qos_rl_nodes.nodes.messages import interface
 
 
@@ -31,6 +32,7 @@ class Newest:
         self._profile = QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
         self._deliver = partial(deliver, topic)
         self._known: set[bytes] = set()
+        self._census = Census(node)
         self._name = node.resolve_topic_name(node.graph_name(topic))
         self._type = types[0]
         self._subscription = self._subscribe()
@@ -40,6 +42,8 @@ class Newest:
 
         A process can have only one type on a topic.
         """
+        if self._subscription and self._census.unchanged(self._subscription):
+            return
         found = self._node.get_publishers_info_by_topic(self._name)
         types = {bytes(info.endpoint_gid): info.topic_type for info in found}
         usable = [kind for kind in types.values() if kind in self._types]

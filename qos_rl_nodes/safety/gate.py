@@ -56,8 +56,10 @@ class Gate(Stage):
         self._requests = {COMMAND: _Request(), TELEOP: _Request()}
         self._heartbeats = dict.fromkeys(needs if base else (), -math.inf)
         self._time: float | None = None
+        self._judged_at: float | None = None
         self._hazard_at = self._sent_at = -math.inf
         self._sent: object = None
+        self._sent_velocity: object = None
         inputs, outputs = {EMERGENCY_STOP: Port(BOOL, "sensor")}, {SAFETY: SAFETY_PORT}
         if base and self._pilot:
             inputs |= self._pilot.inputs | dict.fromkeys(self._requests, Port(TWIST, "sensor"))
@@ -73,21 +75,12 @@ class Gate(Stage):
         self.enabled &= self._simulated
 
     def step(self, now: float, messages: Sequence[Message]) -> list[Message]:
-        elapsed = 0.0 if self._time is None else now - self._time
-        self._time, pilot = now, self._pilot
-        if pilot:
-            pilot.advance(elapsed)
-        for topic, message in messages:
-            if topic in self._requests:
-                self._requests[topic] = _request(now, message)
-            elif topic == EMERGENCY_STOP:
-                if message.data:
-                    self.emergency_stop()
-            elif topic == HEARTBEAT:
-                if message.data in self._heartbeats:
-                    self._heartbeats[message.data] = now
-            elif pilot:
-                pilot.take(now, topic, message)
+        pilot = self._pilot
+        if pilot and self._time is not None:
+            pilot.advance(now - self._time)
+        self._time = now
+        urgent = [self._take(now, topic, message) for topic, message in messages]
+        elapsed = 0.0 if self._judged_at is None else now - self._judged_at
 
         source, request, verdict = "", _Request(), self._interlock()
         if pilot and self.base:
@@ -95,17 +88,22 @@ class Gate(Stage):
             if stop := verdict or self._sensor_fault(now, pilot) or fault:
                 pilot.halt()
                 verdict = stop
+            elif urgent and not any(urgent) and 0 < elapsed < self.period:
+                return []
             else:
                 ramp, ahead = min(elapsed, LONGEST_RAMP), max(elapsed, self.period)
                 verdict = pilot.steer(request.speed, request.turn, ramp, ahead)
-        self.verdict = verdict or CLEAR
+        self.verdict, self._judged_at = verdict or CLEAR, now
         if self.verdict[0] in HAZARD_RULES:
             self.interventions += now - self._hazard_at > SAME_INTERVENTION + elapsed
             self._hazard_at = now
         state = (self.verdict, source, pilot and not (pilot.speed or pilot.turn))
-        if state == self._sent and now - self._sent_at < self.period / 2:
+        velocity = pilot and (pilot.speed, pilot.turn)
+        # A mere repetition is left to the timer.
+        pause = self.period if messages and velocity == self._sent_velocity else self.period / 2
+        if state == self._sent and now - self._sent_at < pause:
             return []
-        self._sent, self._sent_at = state, now
+        self._sent, self._sent_velocity, self._sent_at = state, velocity, now
         return self._report(source, request)
 
     def note_gap(self) -> None:
@@ -130,6 +128,22 @@ class Gate(Stage):
         self.note_gap()
         self.enabled, self.verdict = False, ("shutdown", "")
         return self._report("", _Request())
+
+    def _take(self, now: float, topic: str, message: Any) -> bool:
+        """Return whether it could call for another velocity. If not, steering can wait."""
+        if topic in self._requests:
+            self._requests[topic] = _request(now, message)
+        elif topic == EMERGENCY_STOP:
+            if message.data:
+                self.emergency_stop()
+        elif topic == HEARTBEAT:
+            if message.data in self._heartbeats:
+                self._heartbeats[message.data] = now
+            return False
+        elif self._pilot:
+            self._pilot.take(now, topic, message)
+            return not self._pilot.feels_nothing(topic)
+        return True
 
     def _interlock(self) -> Verdict | None:
         if self.emergency_stopped:

@@ -76,6 +76,13 @@ class Pilot:
         if topic.lstrip("/") == TF_STATIC:
             self._frames.take(message)
 
+    def feels_nothing(self, topic: str) -> bool:
+        """Tell whether the topic is only a bumper's or a cliff sensor's, and shows no contact."""
+        own = [feeler for feeler in self._feelers if feeler.name == topic]
+        if not own or any(eye.topic == topic for eye in self._eyes):
+            return False
+        return not any(feeler.contacts for feeler in own)
+
     def stale(self, now: float) -> list[Feed]:
         feeds: list[Feed] = [feeler for feeler in self._feelers if now > feeler.expires]
         for eye in self._eyes:

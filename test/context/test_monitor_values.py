@@ -229,3 +229,14 @@ def test_timeline_never_falls():
     rng, timeline = random.Random(0), Timeline()
     times = [timeline.advance(rng.choice([0, 1.7e9]) + rng.random()) for _ in range(2000)]
     assert times == sorted(times)
+
+
+def test_a_terse_monitor_skips_only_the_messages_that_change_nothing():
+    rig = single(emit="change")
+    rig.monitor.terse, same = True, ("t", msg(data=1.0))
+    assert rig.step(0.0, same) == [("c", 1.0)]
+    assert rig.monitor.step(0.01, [same]) == []
+    assert rig.step(0.1) == []
+    rig.monitor.note_gap()
+    rig.step(0.11, same)
+    assert rig.gaps == [0.11]

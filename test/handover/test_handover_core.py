@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.special import stdtrit
 
 from qos_rl_nodes.common.samples import ASSESSMENTS, BatchSender
 from qos_rl_nodes.common.settings import Setting
@@ -13,7 +14,14 @@ from qos_rl_nodes.learning.handover.experience import Archive, Follower, Lesson
 from qos_rl_nodes.learning.handover.grid import Axis, Grid
 from qos_rl_nodes.learning.handover.model import MAX_STRETCHES, Memory
 from qos_rl_nodes.learning.handover.policy import Policy, policy_text
-from qos_rl_nodes.learning.handover.referee import LEARNED, TEACHING, TRIAL, Referee, Tally
+from qos_rl_nodes.learning.handover.referee import (
+    LEARNED,
+    TEACHING,
+    TRIAL,
+    Referee,
+    Tally,
+    students_t,
+)
 from qos_rl_nodes.learning.handover.regression import robust_fit
 from qos_rl_nodes.learning.handover.spaces import Spaces, Support
 from qos_rl_nodes.learning.handover.supplied import SuppliedPolicy
@@ -168,3 +176,9 @@ def test_a_slow_teacher_skips_states_that_have_piled_up():
             now += 0.15
     assert len(ages) > 60
     assert max(ages) < 0.25
+
+
+@pytest.mark.parametrize("freedom", [2, 2.4, 7.5, 26])
+def test_students_t_agrees_with_scipy(freedom):
+    for risk in (0.5, 0.05, 0.01, 3e-5):
+        assert students_t(freedom, risk) == pytest.approx(stdtrit(freedom, 1 - risk), 1e-4, 1e-9)

@@ -110,3 +110,15 @@ def test_the_turtlebot4s_lidar_is_turned_into_the_base_frame():
     values = dict(sent[CONTEXTS].samples)
     assert values["clearance_front"] == pytest.approx(0.96)
     assert values["clearance_right"] > 2.9
+
+
+def test_only_shipped_behaviours_share_the_monitors_process():
+    run = opened("hardware")
+    stages = {"ours": {"stage": "qos_rl_nodes.tasks:Quick"}, "theirs": {"stage": "mine:Slow"}}
+    run.settings = run.settings.overlaid(Setting.of({"behaviors": stages}))
+    assert [process.nodes for process in describe(run, "/", 1.0).processes] == [
+        ("context_monitor", "qos_reasoner", "ours"),
+        ("behavior_selector",),
+        ("theirs",),
+        ("safety_gate",),
+    ]

@@ -429,3 +429,28 @@ def test_a_marker_lasts_and_reports_a_failed_write(tmp_path):
     marker.set(True)
     assert marker.is_set
     assert "restart" in marker.problem.text
+
+
+def test_between_ticks_a_stop_is_sent_at_once_and_routine_is_not():
+    bench = Bench(needs=["handover"], bumps=CREATE)
+    beat = HEARTBEAT, Fields(data="handover")
+
+    def soon(*messages):
+        status = dict(bench.gate.step(bench.now + 0.015, messages)).get(SAFETY)
+        return status and (status.speed, status.rule)
+
+    for message, sent in (
+        (beat, None),
+        (hazards(), None),
+        (scan(), None),
+        (hazards((1, "bump_front_center")), (0, "bump")),
+        (scan(0, -math.inf), (0, "obstacle")),
+        (("hazards", Fields()), (0, "stale_sensor")),
+    ):
+        assert bench.ask(0.3, 0, scan(), hazards(), beat) == (0.3, 0, "")
+        assert soon(message) == sent
+
+    bench.ask(0.3, 0, scan(), hazards(), beat)
+    bench.now += 0.09
+    assert bench.ask(0.3, 0, scan(), hazards(), ticks=1) == (0.3, 0, "")
+    assert soon(hazards()) == (0, "silent_node")

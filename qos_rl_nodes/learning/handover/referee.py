@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean, stdev, variance
 from typing import Any
 
-from scipy.special import stdtrit
+import numpy as np
 
 from qos_rl_nodes.common.settings import Setting
 
@@ -190,7 +190,15 @@ def _welch(risk: float, variances: tuple[float, float], counts: tuple[int, int])
     if not (spread := sum(part for part, _ in parts)):
         return 0.0
     freedom = 1 / sum((part / spread) ** 2 / count for part, count in parts)
-    return float(stdtrit(freedom, 1 - risk)) * math.sqrt(spread)
+    return students_t(freedom, risk) * math.sqrt(spread)
+
+
+def students_t(freedom: float, risk: float) -> float:
+    """Return the value that t exceeds with this chance. SciPy's would cost a robot 40 MB."""
+    # With t = sqrt(freedom) / tan(angle), the density is a power of the angle's sine.
+    edges = np.linspace(0, math.pi, 20_001)
+    mass = np.cumsum(np.sin((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
+    return math.sqrt(freedom) / math.tan(np.interp(risk * mass[-1], mass, edges[1:]))
 
 
 def _tallies(saved: list[dict[str, Any]]) -> list[Tally]:
