@@ -74,6 +74,7 @@ def test_a_stale_compile_is_refused_but_comments_and_case_do_not_count(qos_rl):
         ("icu - ward", "icu - wart", "p.pddl: not valid PDDL: 'wart' is not declared"),
         ("(greeted icu)", "(not " * 40 + "(lit icu)" + ")" * 40, "p.pddl:2: nested deeper than 30"),
         ("icu - ward", "icu icu - ward", "p.pddl: not valid PDDL: 'icu' is declared twice"),
+        ("(:domain r)", "(:domain Q)", "p.pddl:1: is for the domain 'q', but d.pddl defines"),
         ("(problem night)", "(domain night)", "p.pddl: expected a PDDL problem"),
         ("(greeted icu)", "(shut icu desk)", "unsolvable: no steps can reach (shut icu desk)"),
         ("(greeted icu)", "(and (in icu) (in desk))", "unsolvable: no order of steps reaches"),

@@ -52,6 +52,7 @@ _PLACE = re.compile(r"\bline:? ?(\d+)", re.IGNORECASE)
 
 def read_pddl(domain: Path, problem: Path) -> Strips:
     texts = [source_text(domain, "domain"), source_text(problem, "problem")]
+    _require_same_domain(texts, domain, problem)
     if not find_spec("unified_planning"):
         raise InputError("reading PDDL needs unified-planning: pip install 'unified-planning>=1.2'")
     try:
@@ -100,6 +101,13 @@ def source_text(path: Path, kind: str) -> str:
     if opened:
         raise error("a bracket that opens here is never closed", opened[-1])
     return "".join(words)
+
+
+def _require_same_domain(texts: list[str], domain: Path, problem: Path) -> None:
+    own, named = (re.search(r"\(\s+:?domain\s+([^\s()]+)", text) for text in texts)
+    if own and named and own[1] != named[1]:
+        cause = f"is for the domain '{named[1]}', but {domain.name} defines '{own[1]}'"
+        raise InputError(cause, problem, texts[1].count("\n", 0, named.start()) + 1)
 
 
 def _parse(*texts: str) -> Any:
