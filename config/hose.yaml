@@ -48,12 +48,17 @@ vetoes:
 
 options:
   grid: {help: cells along a side, default: 21, sets: simulator.grid}
-  segment: {help: the longest that a segment may be, default: 5, sets: simulator.segment}
+  segment:
+    help: the longest that a segment may be
+    default: 5
+    sets: simulator.segment
+    warn_if_changed: [simulator.segment, perception.referee.segment]
   rules:
     help: the paper's rules let the hose cross itself
     default: strict
     choices: {strict: {}, paper: {}}
     sets: simulator.rules
+    warn_if_changed: simulator.rules
   cases: {help: starts and goals to play in place of random ones, file: true, sets: simulator.cases}
   versus: {help: a run whose curve the report draws beside this one's, file: true}
   method:

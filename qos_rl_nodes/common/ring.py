@@ -47,6 +47,13 @@ class Ring:
                 for inbox, known_as in seat.readers.get(topic, ()):
                     inbox.append((known_as, message))
 
+    def unfed(self, stage: Stage) -> list[str]:
+        """Name a stage's inputs that no other stage sends."""
+        inbox = next(seat.inbox for seat in self._seats if seat.stage is stage)
+        links = (link for seat in self._seats for found in seat.readers.values() for link in found)
+        fed = {topic for reader, topic in links if reader is inbox}
+        return [topic for topic in stage.inputs if topic not in fed]
+
     def _connect(self) -> None:
         readers: dict[str, list[tuple[list[Message], str]]] = defaultdict(list)
         for seat in self._seats:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import shutil
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,6 +16,7 @@ from qos_rl_nodes.common.files import locked, write_atomically
 from qos_rl_nodes.common.names import robot_names, run_name
 from qos_rl_nodes.common.settings import Setting, load_settings
 from qos_rl_nodes.common.stage import Stage
+from qos_rl_nodes.experiments.changes import changed_bindings, changed_options
 from qos_rl_nodes.experiments.hardware import refuse_calls_in_lockstep, require_bindings
 from qos_rl_nodes.experiments.methods import keeps_run
 from qos_rl_nodes.experiments.planner_stage import store_problem
@@ -122,6 +124,7 @@ def _new_settings(task: str, options: Setting) -> tuple[Checkpoint | None, Setti
         config = config.parent.with_name(CONFIG)
     earlier = load_settings(config) if config.exists() else None
     settings = resolve(task, options, earlier)
+    _warn(changed_options(settings, earlier) if earlier else [])
     record: dict[str, object] = {
         "frozen": bool(options["checkpoint"]),
         "start_from": str(source.path().resolve()),
@@ -220,6 +223,12 @@ def _reopen(folder: Path, task: str, options: Setting, default_episodes: int | N
         rescore(run, stored, _check_and_store)
     _require_same_meaning(run, Checkpoint(folder), "start a new run")
     _check_and_store(run)
+    _warn(changed_options(settings, stored.settings) + changed_bindings(settings, stored.settings))
+
+
+def _warn(warnings: list[str]) -> None:
+    for text in warnings:
+        print(text, file=sys.stderr)
 
 
 def _check_and_store(run: Run) -> None:

@@ -18,7 +18,7 @@ from qos_rl_nodes.experiments.options import OPTIONS, Option
 def declared_options(settings: Setting) -> list[Option]:
     options = []
     for name, entry in settings["options"].entries().items():
-        entry.only("help", "default", "sets", "choices", "file")
+        entry.only("help", "default", "sets", "choices", "file", "warn_if_changed")
         if not name.isidentifier() or name in (
             "task",
             "help",
@@ -42,7 +42,8 @@ def apply_options(
     """
     values: dict[str, str] = {}
     for name, entry in settings["options"].entries().items():
-        default = entry["default"] and (_in_files(settings, entry) or entry["default"])
+        # What the files already have where the option sets its value beats its default.
+        default = entry["default"] and (first_found(settings, entry["sets"]) or entry["default"])
         if not (value := given[name] or before[name] or default):
             continue
         values[name] = str(value.path().resolve()) if entry["file"].flag(False) else value.text()
@@ -72,9 +73,8 @@ def nested(path: str, value: Setting) -> Setting:
     return value
 
 
-def _in_files(settings: Setting, entry: Setting) -> Setting | None:
-    """Return what the files already have where an option sets its value. That beats a default."""
-    for target in entry["sets"].items():
+def first_found(settings: Setting, paths: Setting) -> Setting | None:
+    for target in paths.items():
         if found := reduce(getitem, target.text().split("."), settings):
             return found
     return None

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from qos_rl_nodes.common.errors import InputError
 from qos_rl_nodes.common.keeper import Keeper
 from qos_rl_nodes.common.ring import Ring
+from qos_rl_nodes.common.stage import Stage
 from qos_rl_nodes.context.monitor import Monitor
 from qos_rl_nodes.experiments.run_config import Run
 from qos_rl_nodes.experiments.stages import build_stage, build_world, chains, start_time
@@ -48,12 +49,18 @@ def train(
                         warn(f"warning: {subject}: {text}")
             if idle_ticks > STALL_TICKS:
                 found = [f"{p.subject}: {p.text}" for stage in stages for p in stage.problems()]
+                monitors = (stage for stage in stages if isinstance(stage, Monitor))
+                found += [f"nothing sends '{topic}'" for topic in ring.unfed(next(monitors))]
                 cause = "; ".join(found) or "check the task's 'decision' and 'state'"
                 raise InputError(f"no decision has ended in {STALL_TICKS:,} ticks; {cause}")
             if time.monotonic() > save_at:
                 for keeper in keepers:
                     keeper.save()
                 save_at = time.monotonic() + SAVE_PERIOD
+    except AttributeError as error:
+        if lacking := _lacking_field(error, stages):
+            raise lacking from None
+        raise
     finally:
         for stage in stages:
             if stage not in keepers:
@@ -61,3 +68,14 @@ def train(
     # Not after an error, which may have left a learner halfway through an update.
     for keeper in keepers:
         keeper.close()
+
+
+def _lacking_field(error: AttributeError, stages: list[Stage]) -> InputError | None:
+    """Without ROS's types, a misspelt field of a user's message shows only as it is read."""
+    for stage in stages:
+        for topic, port in stage.outputs.items():
+            if any(example is error.obj for example in port.examples):
+                has = ", ".join(f"'{name}'" for name in vars(error.obj)) or "none"
+                cause = f"the message needs the field '{error.name}', and has {has}"
+                return InputError(cause, f"the settings for {topic}")
+    return None

@@ -59,7 +59,7 @@ class VetoModule:
         self.penalty = Trigger(setting["penalty"])
         if not self.penalty:
             raise setting["penalty"].error("is required: a context or an observation of the model")
-        self._actions = actions
+        self._setting, self._actions = setting, actions
         self._sees = [name.text() for name in setting["sees"].items()]
         self._after = [name.text() for name in setting["after"].items()]
         self._by_action = {
@@ -156,8 +156,8 @@ class VetoModule:
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         if snapshot["view"] != self._view():
-            raise ValueError(
-                "a veto module was learned with another 'penalty', 'sees' or 'after'; "
+            raise self._setting.error(
+                "was learned with another 'penalty', 'sees' or 'after'; "
                 "put that back, or rename the module to start it afresh"
             )
         self.penalties = int(snapshot["penalties"])

@@ -48,6 +48,7 @@ class Vetoes(Extension):
         self._frozen = agent.frozen
         self._looks_ahead = bool(agent.task.choices.discount)
         self._clock = 0
+        self._dormant: dict[str, Any] = {}  # Of modules that the task has dropped, perhaps for now.
         self._values: Mapping[str, Value] = {}
         self._present: _Readings | None = None  # Read from the values, when first needed.
         self._at_start: _Readings = {}
@@ -108,12 +109,15 @@ class Vetoes(Extension):
 
     def snapshot(self) -> dict[str, Any]:
         modules = {name: module.snapshot() for name, module in self.modules.items()}
-        return {"clock": self._clock, "modules": modules}
+        return {"clock": self._clock, "modules": self._dormant | modules}
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         self._clock = int(snapshot["clock"])
-        for name in self.modules.keys() & snapshot["modules"].keys():
-            self.modules[name].restore(snapshot["modules"][name])
+        for name, learned in snapshot["modules"].items():
+            if name in self.modules:
+                self.modules[name].restore(learned)
+            else:
+                self._dormant[name] = learned
 
     def _readings(self) -> _Readings:
         """Return none if a module cannot read its contexts."""

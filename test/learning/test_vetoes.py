@@ -146,8 +146,16 @@ def test_a_frozen_policy_keeps_the_vetoes_and_never_retries(robot):
     saved = json.loads(json.dumps(rover.vetoes.snapshot()))
     frozen.vetoes.restore(saved)
     assert {frozen.act(["slow"]) for _ in range(10)} == {"slow"}
-    with pytest.raises(ValueError, match="rename the module"):
+    with pytest.raises(InputError, match="rename the module"):
         robot({"skid": SKID | {"sees": "speed"}}).vetoes.restore(saved)
+
+
+def test_a_module_that_is_dropped_for_a_while_forgets_nothing(robot):
+    rover, without = robot({"skid": SKID}), robot({"other": SKID})
+    rover.act(["fast"])
+    without.vetoes.restore(saved := rover.vetoes.snapshot())
+    assert saved["modules"]["skid"]["penalties"] == 1
+    assert without.vetoes.snapshot()["modules"]["skid"] == saved["modules"]["skid"]
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,9 @@ def read_listed(path: Path) -> list[Any]:
     try:
         listed = json.loads(read_text(path, MAX_BYTES))
     except json.JSONDecodeError as error:
-        raise InputError(f"not valid JSON: {error.msg}", path, error.lineno, error.colno) from None
+        found = error.doc[error.pos :].split("\n")[0][:20]
+        cause = f"not valid JSON: {error.msg}, at " + (f"'{found}'" if found else "the end")
+        raise InputError(cause, path, error.lineno, error.colno) from None
     except (RecursionError, ValueError):
         raise InputError("is nested too deeply, or has too long a number", path) from None
     if not (isinstance(listed, list) and listed):

@@ -1,0 +1,53 @@
+"""Runs that go on from what was learned under other settings, and settings that cannot work."""
+
+from pathlib import Path
+
+import pytest
+
+from qos_rl_nodes.common.errors import InputError
+from qos_rl_nodes.common.settings import Setting
+from qos_rl_nodes.experiments import training
+from qos_rl_nodes.experiments.run_folder import open_run
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch, capsys):
+    """Open a run's folder, and return the warnings."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(task, train=False, **options):
+        with open_run(task, Setting.of(options, "options")) as run:
+            if train:
+                training.train(run)
+        return capsys.readouterr().err
+
+    return call
+
+
+def test_a_hose_policy_warns_of_another_segment(start):
+    assert not start("hose", robots=3, segment=4, out="a")
+    assert not start("hose", checkpoint="a", segment="4.0", grid=9, out="b")
+    warning = "warning: the policy was learned with segment 4, and may not hold with 3\n"
+    assert start("hose", checkpoint="a", segment=3, out="c") == warning
+    assert start("hose", start_from="a", robot="hardware", out="d") == warning
+
+
+def test_a_changed_binding_is_warned_of_once(start):
+    start("santabot", out="a")
+    warning = start("santabot", resume=True, out="a", set="contexts.age.timeout=9")
+    assert warning.startswith("warning: the binding of 'age' has changed")
+    assert not start("santabot", resume=True, out="a")
+
+
+def test_train_names_a_misspelt_field_of_a_message(start):
+    Path("mine.yaml").write_text(
+        "include: robots/hose_sim.yaml\naction: {messages: {none: {dta: none}}}"
+    )
+    with pytest.raises(InputError, match=r"hose/move: .* needs the field 'data', and has 'dta'"):
+        start("hose", train=True, robot="mine.yaml", episodes=5)
+
+
+def test_train_names_a_topic_that_nothing_sends(start, monkeypatch):
+    monkeypatch.setattr(training, "STALL_TICKS", 10)
+    with pytest.raises(InputError, match=r"ticks; nothing sends 'presnt'$"):
+        start("santabot", train=True, set="contexts.present.topic=presnt")
