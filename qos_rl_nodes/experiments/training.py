@@ -34,6 +34,8 @@ def train(
     keepers = [stage for stage in stages if isinstance(stage, Keeper)]
     last = keepers[-1]
     sensing = [stage for stage in stages if isinstance(stage, Monitor | Reasoner)]
+    for loose_end in _loose_ends(run, ring, stages):
+        warn(f"warning: {loose_end}")
     warned: set[str] = set()
     save_at = time.monotonic() + SAVE_PERIOD
     decisions, idle_ticks = last.decisions_done, 0
@@ -49,9 +51,10 @@ def train(
                         warn(f"warning: {subject}: {text}")
             if idle_ticks > STALL_TICKS:
                 found = [f"{p.subject}: {p.text}" for stage in stages for p in stage.problems()]
-                monitors = (stage for stage in stages if isinstance(stage, Monitor))
-                found += [f"nothing sends '{topic}'" for topic in ring.unfed(next(monitors))]
-                cause = "; ".join(found) or "check the task's 'decision' and 'state'"
+                cause = (
+                    "; ".join(found + _loose_ends(run, ring, stages))
+                    or "check the task's 'decision' and 'state'"
+                )
                 raise InputError(f"no decision has ended in {STALL_TICKS:,} ticks; {cause}")
             if time.monotonic() > save_at:
                 for keeper in keepers:
@@ -68,6 +71,17 @@ def train(
     # Not after an error, which may have left a learner halfway through an update.
     for keeper in keepers:
         keeper.close()
+
+
+def _loose_ends(run: Run, ring: Ring, stages: list[Stage]) -> list[str]:
+    """Without ROS, no node from outside can be at the other end of a topic."""
+    monitor = next(stage for stage in stages if isinstance(stage, Monitor))
+    found = [f"nothing sends '{topic}'" for topic in ring.unfed(monitor)]
+    action = run.settings["action"]["topic"].text("")
+    senders = [stage for stage in stages if action in stage.outputs]
+    if senders and not senders[0].watched(action):
+        found.append(f"nothing reads the actions on '{action}'")
+    return found
 
 
 def _lacking_field(error: AttributeError, stages: list[Stage]) -> InputError | None:

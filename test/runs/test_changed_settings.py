@@ -51,3 +51,10 @@ def test_train_names_a_topic_that_nothing_sends(start, monkeypatch):
     monkeypatch.setattr(training, "STALL_TICKS", 10)
     with pytest.raises(InputError, match=r"ticks; nothing sends 'presnt'$"):
         start("santabot", train=True, set="contexts.present.topic=presnt")
+
+
+def test_train_warns_of_actions_that_nothing_reads(qos_rl):
+    qos_rl("new", "mine")
+    with open_run("mine.yaml", Setting.of({"set": "action.topic=Action", "episodes": 1})) as run:
+        training.train(run, warn=(warnings := []).append)
+    assert warnings == ["warning: nothing reads the actions on 'Action'"]
