@@ -1,5 +1,6 @@
 # What the robot is to learn: which speed profile suits the crowd and the battery.
 # The keys are in docs/tasks.md. Topics are in the robot files beside this one:
+#   qos-rl check NAME.yaml --robot hardware   checks the files, and runs nothing
 #   qos-rl train NAME.yaml                    rehearses it, by NAME_sim.yaml
 #   qos-rl run NAME.yaml --robot hardware     runs it on the robot, by NAME_hardware.yaml
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from qos_rl_nodes.common.driving import COMMAND, SAFETY
 from qos_rl_nodes.common.effector import Effector
 from qos_rl_nodes.common.names import run_name
+from qos_rl_nodes.common.plugins import load_stage
 from qos_rl_nodes.common.samples import ASSESSMENTS, CONTEXTS
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.common.stage import Port
@@ -111,7 +112,7 @@ class Checkup:
         # A behaviour is built from the task's settings, so a robot file alone can't say.
         stages = settings["perception"].entries() | settings["behaviors"].entries()
         for own in stages.values() if settings["actions"] else ():
-            stage = own["stage"].imported()(own, settings)
+            stage = load_stage(own, settings)
             self.sinks |= stage.outputs
             for name, port in stage.inputs.items():
                 self._expect(name, Source(port))

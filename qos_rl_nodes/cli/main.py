@@ -110,7 +110,7 @@ def _add_planning_commands(command: Callable[[str, str, str], argparse.ArgumentP
 
 
 def _add_model_commands(command: Callable[[str, str, str], argparse.ArgumentParser]) -> None:
-    check = command("check", "models:check", "Check a model, and summarise it.")
+    check = command("check", "models:check", "Check a model, or a task file, and summarise it.")
     replay = command("replay", "models:replay", "Print the metrics that a model gives for a log.")
     export = command("export", "models:export", "Write and draw a model's belief network.")
     calibrate = command("calibrate", "models:calibrate", "Fit a model's strengths to ratings.")
@@ -118,6 +118,8 @@ def _add_model_commands(command: Callable[[str, str, str], argparse.ArgumentPars
         add = parser.add_argument
         add("model", metavar="MODEL", help="a .roqme file, or a shipped model's name")
         add("--bindings", type=Path, metavar="FILE", help="YAML with 'contexts' and 'tuning'")
+    check.add_argument("--robot", metavar="NAME_OR_FILE", help="with a task in place of MODEL")
+    check.add_argument("--learner", metavar="NAME", help="likewise; as package.module:Class")
     for parser in (replay, calibrate):
         add = parser.add_argument
         add("log", type=Path, metavar="LOG", help="CSV time,context,value; a bag; or a run folder")

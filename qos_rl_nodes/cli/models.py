@@ -23,6 +23,11 @@ _RUN_LOG, _RUN_CONFIG = "contexts.csv", "config.yaml"
 
 
 def check(arguments: Namespace) -> None:
+    if arguments.robot or arguments.learner or arguments.model.lower().endswith((".yaml", ".yml")):
+        from qos_rl_nodes.cli.checking import check_task
+
+        check_task(arguments)
+        return
     model = _model(arguments.model)
     settings = _bindings(model, arguments.bindings)
     Engine(model, settings["tuning"])

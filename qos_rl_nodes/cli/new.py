@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from argparse import Namespace
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from qos_rl_nodes.common.files import shipped, write_atomically
 
 
 def new(arguments: Namespace) -> None:
-    stem = Path(arguments.name)
+    stem = Path(arguments.name.removesuffix(".yaml"))
     if not re.fullmatch(r"[A-Za-z][\w-]{0,99}", stem.name, re.ASCII):
         raise InputError(f"'{stem.name}': use letters, digits, _ and -, starting with a letter")
     templates = {
@@ -21,7 +22,8 @@ def new(arguments: Namespace) -> None:
     for path in templates:
         if path.exists():
             raise InputError("already exists; pick another name", path)
+    stem.parent.mkdir(parents=True, exist_ok=True)
     for path, template in templates.items():
         write_atomically(path, template.read_text(encoding="utf-8").replace("NAME", stem.name))
         print(f"Wrote {path}")
-    print(f"Try it: qos-rl train {stem}.yaml --episodes 20")
+    print(f"Try it: qos-rl train {shlex.quote(f'{stem}.yaml')} --episodes 20")

@@ -163,10 +163,13 @@ class Setting:
 
     def imported(self) -> Any:
         """Return the Python object that `package.module:name` stands for."""
+        name: str = self.text()
         try:
-            return pkgutil.resolve_name(self.text())
-        except (ImportError, AttributeError, ValueError, SyntaxError) as error:
-            raise self.error(f"cannot be imported: {error}") from None
+            return pkgutil.resolve_name(name)
+        except Exception as error:
+            from qos_rl_nodes.common.plugins import failure
+
+            raise self.error(f"cannot be imported: {failure(error)}") from None
 
     def plain(self) -> Any:
         """Return Python data. Unquoted numbers, `true` and `false` get their types."""

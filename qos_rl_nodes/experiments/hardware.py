@@ -36,7 +36,9 @@ def require_bindings(run: Run) -> None:
     computed = {*model.contexts, *model.properties, *model.observations} - set(inputs)
     computed.update(given_contexts(settings["planner"]))
     used = dict.fromkeys(name for _, name in run.task.mentions())
-    spare = [name for name in bound if name not in used and name not in inputs]
+    spare = [name for name in bound if name not in used and name not in inputs] + [
+        *model.properties
+    ]
     lacking = [
         name for name in {**used, **dict.fromkeys(inputs)} if name not in (*bound, *computed)
     ]

@@ -8,6 +8,7 @@ from typing import Any
 
 from qos_rl_nodes.common.errors import InputError, suggest
 from qos_rl_nodes.common.files import shipped
+from qos_rl_nodes.common.plugins import is_own
 from qos_rl_nodes.common.settings import Setting, load_settings
 from qos_rl_nodes.experiments.options import OPTIONS, Option
 from qos_rl_nodes.experiments.run_config import KEYS, allow_imports_beside
@@ -45,7 +46,8 @@ def resolve(task: str, options: Setting, earlier: Setting | None = None) -> Sett
     if task_file and not _own_file(robot):
         beside = task_file.with_name(f"{name}_{robot}.yaml")
         robot = str(beside) if beside.exists() else robot
-    allow_imports_beside(task_file, _own_file(robot))
+    learner_file = _module_here(options["learner"]) or _still_there(before["learner_file"])
+    allow_imports_beside(task_file, _own_file(robot), learner_file)
 
     if earlier and not (task_file or other_robot or _still_there(before["robot_file"])):
         settings = earlier
@@ -77,6 +79,7 @@ def resolve(task: str, options: Setting, earlier: Setting | None = None) -> Sett
         "task_file": task_file and str(task_file),
         "robot": robot_name,
         "robot_file": _own_file(robot) and str(_own_file(robot)),
+        "learner_file": learner_file and str(learner_file),
         "options": {key: value for key, value in given.items() if value} | own,
         "only": options["only"].text(None),
         "seed": seed,
@@ -150,6 +153,13 @@ def _own_file(name: str) -> Path | None:
     """Return the path if the user means a file of their own, and not a shipped name."""
     is_path = name.lower().endswith(_SUFFIXES) or "/" in name
     return Path(name).expanduser().resolve() if is_path else None
+
+
+def _module_here(learner: Setting) -> Path | None:
+    """Find the module of `--learner module:Class` in the working directory."""
+    top = learner.text("").partition(":")[0].partition(".")[0]
+    places = (Path.cwd() / f"{top}.py", Path.cwd() / top) if is_own(learner.text("")) else ()
+    return next(filter(Path.exists, places), None)
 
 
 def _still_there(setting: Setting) -> Path | None:

@@ -128,7 +128,7 @@ class Run:
 
 def load_run(folder: Path) -> Run:
     settings = load_settings(folder / CONFIG)
-    own = (settings["run"][key] for key in ("task_file", "robot_file"))
+    own = (settings["run"][key] for key in ("task_file", "robot_file", "learner_file"))
     allow_imports_beside(*(each.path() for each in own if each))
     return Run(folder, settings)
 

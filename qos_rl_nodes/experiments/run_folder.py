@@ -13,17 +13,17 @@ from pathlib import Path
 
 from qos_rl_nodes.common.errors import InputError, Unwritable
 from qos_rl_nodes.common.files import locked, write_atomically
-from qos_rl_nodes.common.names import robot_names, run_name
+from qos_rl_nodes.common.names import robot_names
 from qos_rl_nodes.common.settings import Setting, load_settings
-from qos_rl_nodes.common.stage import Stage
 from qos_rl_nodes.experiments.changes import changed_bindings, changed_options
-from qos_rl_nodes.experiments.hardware import refuse_calls_in_lockstep, require_bindings
+from qos_rl_nodes.experiments.checking import check_stages
+from qos_rl_nodes.experiments.hardware import require_bindings
 from qos_rl_nodes.experiments.methods import keeps_run
 from qos_rl_nodes.experiments.planner_stage import store_problem
 from qos_rl_nodes.experiments.rescoring import finish_rescoring, rescore
 from qos_rl_nodes.experiments.resolving import resolve
 from qos_rl_nodes.experiments.run_config import CONFIG, INPUTS, MAX_ROBOTS, Run, load_run
-from qos_rl_nodes.experiments.stages import build_keeper, build_stage, build_world, chains
+from qos_rl_nodes.experiments.stages import build_keeper, build_world
 from qos_rl_nodes.learning import checkpoint, journal
 from qos_rl_nodes.learning.checkpoint import Checkpoint
 
@@ -65,7 +65,7 @@ def open_run(
         return
     if parent and not run.frozen:
         _require_same_meaning(run, parent, "start a run without it")
-    _check_stages(run)
+    check_stages(run)
     while True:
         keepers = [build_keeper(member, _own(parent, member)) for member in run.members]
         if _make_folder(run.folder, must_be_new=not options["out"] and _is_dated(settings)):
@@ -232,7 +232,7 @@ def _warn(warnings: list[str]) -> None:
 
 
 def _check_and_store(run: Run) -> None:
-    _check_stages(run)
+    check_stages(run)
     for member in run.members:
         build_keeper(member)
     _store(run)
@@ -274,26 +274,6 @@ def _require_same_world(run: Run, stored: Run) -> None:
                 f"a new folder with --start-from {run.folder}",
                 run.folder / CONFIG,
             )
-
-
-def _check_stages(run: Run) -> None:
-    """Build the stages once, so that a mistake stops the run here and not in some node."""
-    world, robot = [build_world(run)] if run.simulated else [], run.members[0]
-    names = (name for chain in chains(robot) for name in chain.names)
-    stages: list[tuple[Stage, str]] = [(stage, "") for stage in world]
-    stages += [(build_stage(n, robot), robot.robot) for n in names if n != run.method.keeper]
-    refuse_calls_in_lockstep(run, (stage for stage, _ in stages))
-    sent = {
-        run_name(topic, owner, run.simulated): port.type
-        for stage, owner in stages
-        for topic, port in stage.outputs.items()
-    }
-    for stage, owner in stages:
-        for topic, port in stage.inputs.items():
-            carried = sent.get(run_name(topic, owner, run.simulated), port.type)
-            if carried != port.type:
-                cause = f"'{topic}' carries {carried}, not {port.type}"
-                raise run.settings["contexts"].error(cause)
 
 
 def _store(run: Run) -> None:

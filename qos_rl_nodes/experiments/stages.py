@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from qos_rl_nodes.common.driving import VITAL_NODES
 from qos_rl_nodes.common.keeper import Keeper
+from qos_rl_nodes.common.plugins import load_stage
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.common.stage import Stage
 from qos_rl_nodes.common.world import World
@@ -17,6 +18,7 @@ from qos_rl_nodes.experiments.run_config import Run
 from qos_rl_nodes.learning.agent import Agent
 from qos_rl_nodes.learning.checkpoint import Checkpoint, episodes_saved
 from qos_rl_nodes.learning.journal import Journal
+from qos_rl_nodes.learning.learner import Learner
 from qos_rl_nodes.learning.pauses import Pauses
 from qos_rl_nodes.learning.policy import FrozenPolicy
 from qos_rl_nodes.learning.registry import make_learner
@@ -67,8 +69,7 @@ def build_stage(name: str, run: Run) -> Stage:
         return built
     own = run.settings["perception"][name] or run.settings["behaviors"][name]
     progress = Setting.of({"run": {"episodes_done": episodes_saved(run.home)}})
-    stage: Stage = own["stage"].imported()(own, run.settings.overlaid(progress))
-    return stage
+    return load_stage(own, run.settings.overlaid(progress))
 
 
 def build_keeper(run: Run, parent: Checkpoint | None = None) -> Keeper:
@@ -129,6 +130,11 @@ def build_selector(run: Run, parent: Checkpoint | None = None) -> Selector:
     return Selector(run.task, agent, pauses, journal, lasting, run.episodes, run.minutes)
 
 
+def build_learner(run: Run) -> Learner:
+    options = run.settings["learner"].overlaid(Setting.of({"name": None}))
+    return make_learner(run.learner, run.task.choices, options)
+
+
 def _build_agent(run: Run, parent: Checkpoint | None) -> Agent:
     source = run.checkpoint or parent
     seed = run.seed + (run.robots.index(run.robot) << 64 if run.robot else 0)
@@ -137,8 +143,7 @@ def _build_agent(run: Run, parent: Checkpoint | None) -> Agent:
             policy = FrozenPolicy(saved["policy"], run.task.choices)
             agent = Agent(run.task, policy, seed, saved["policy"])
     else:
-        options = run.settings["learner"].overlaid(Setting.of({"name": None}))
-        agent = Agent(run.task, make_learner(run.learner, run.task.choices, options), seed)
+        agent = Agent(run.task, build_learner(run), seed)
     if source:
         with source.reading() as saved:
             (agent.restore if run.checkpoint else agent.inherit)(saved)

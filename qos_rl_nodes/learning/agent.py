@@ -9,7 +9,7 @@ import numpy as np
 
 from qos_rl_nodes.common.samples import Value
 from qos_rl_nodes.learning.extension import make_extensions
-from qos_rl_nodes.learning.learner import Learner, State, Transition
+from qos_rl_nodes.learning.learner import Learner, State, Transition, chosen_action
 from qos_rl_nodes.learning.policy import export_policy
 from qos_rl_nodes.learning.scarcity import Scarcity
 from qos_rl_nodes.learning.stock import Stock
@@ -50,7 +50,8 @@ class Agent:
         if self.stock.limited and self.task.episode_length:
             remaining = self.task.episode_length - self.decisions_in_episode
             costs = self._scarcity.costs(self.learner, self.stock.left, remaining)
-        return self.learner.choose(state, allowed, self._rng, costs)
+        choice = self.learner.choose(state, allowed, self._rng, costs)
+        return chosen_action(choice, allowed, self.task.settings["learner"])
 
     def finish_decision(self, state: State, transition: Transition | None) -> None:
         """Count a decision, and learn from it if it was scored."""

@@ -78,9 +78,17 @@ class Checkpoint:
         return InputError(f"unusable checkpoint: {cause}{remedy}", self.path, *place)
 
 
+def holds_nan(text: str) -> bool:
+    constants: list[str] = []
+    json.loads(text, parse_constant=constants.append)
+    return "NaN" in constants
+
+
 def save_checkpoint(folder: Path, data: dict[str, Any]) -> None:
     head = {"format": FORMAT, "version": VERSION, "episodes_done": data["episodes_done"]}
     text = json.dumps(head | data, separators=(",", ":"))
+    if "NaN" in text and holds_nan(text):  # It could not be read, and would replace one that can.
+        raise InputError("is left as it was, since the learner now holds a NaN", folder / NAME)
     write_atomically(folder / NAME, text + "\n", previous=folder / PREVIOUS)
 
 

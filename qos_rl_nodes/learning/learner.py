@@ -11,6 +11,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from qos_rl_nodes.common.settings import Setting
+
 # One label for each feature. Labels are not known in advance.
 State = tuple[str, ...]
 Array = NDArray[np.float64]
@@ -84,6 +86,14 @@ class Learner(Protocol):
         """Return everything learned, as data that survives JSON exactly."""
 
     def restore(self, snapshot: dict[str, Any]) -> None: ...
+
+
+def chosen_action(choice: Any, allowed: Sequence[int], learner: Setting) -> int:
+    """Refuse an action that is vetoed, out of stock or no action at all."""
+    if not (isinstance(choice, int | np.integer) and choice in allowed):
+        wanted = f"one of the action numbers in `allowed`, {list(allowed)!r:.80}"
+        raise learner.error(f"choose() must return {wanted}, not {choice!r:.80}")
+    return int(choice)
 
 
 def saved_states(data: Any, choices: Choices) -> list[State]:

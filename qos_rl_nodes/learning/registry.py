@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from qos_rl_nodes.common.errors import InputError, suggest
+from qos_rl_nodes.common.plugins import blamed
 from qos_rl_nodes.common.settings import Setting
 
 if TYPE_CHECKING:
@@ -37,8 +38,10 @@ def make_learner(name: str, choices: Choices, settings: Setting) -> Learner:
     """Build a shipped learner, or a user's own from its import path."""
     timed_default = choices.timed and resolve(name) == DEFAULT_LEARNER
     path = _TIMED_DEFAULT if timed_default else LEARNERS.get(resolve(name), name)
-    kind = Setting.of(path, "learner", name).imported()
+    named = Setting.of(path, "learner", name)
+    kind = named.imported()
     if missing := [method for method in _METHODS if not callable(getattr(kind, method, None))]:
         raise InputError(f"'{name}' is not a learner: it lacks {', '.join(missing)}")
-    learner: Learner = kind(choices, settings)
+    with blamed(named, f"{path.rpartition(':')[2]}(choices, settings)"):
+        learner: Learner = kind(choices, settings)
     return learner

@@ -41,6 +41,10 @@ class Task:
         for feature in settings["state"].items():
             if feature.text() in _RESERVED:
                 raise feature.error(f"'{feature.text()}' is a column of decisions.csv; rename it")
+        for column in (*self.choices.features, *self.choices.terms):
+            if "\n" in column or "\r" in column:
+                key = "state" if column in self.choices.features else "reward"
+                raise settings[key].error(f"{column!r} heads a column, so it must be one line")
         self.timeout = self.decision["timeout"].number(None, above=0)
         self.fresh_state_within = self.decision["fresh_state_within"].number(None, least=0)
         self.interruptible = self.decision["interruptible"].flag(False)

@@ -19,9 +19,9 @@ from rclpy.signals import SignalHandlerOptions
 from qos_rl_nodes.analysis.checkup import CLOCK, Checkup, Endpoint, Receipt, Survey
 from qos_rl_nodes.common.errors import InputError
 from qos_rl_nodes.common.stage import Port
-from qos_rl_nodes.nodes.calls import request_class
 from qos_rl_nodes.nodes.delivery import BEST_EFFORT, LATCHED_STREAM
-from qos_rl_nodes.nodes.messages import interface, to_ros
+from qos_rl_nodes.nodes.messages import interface
+from qos_rl_nodes.nodes.typecheck import check_port
 
 KEPT_MESSAGES = 2000  # Of each topic.
 _GOAL_SERVICE, _GOAL_TYPE = "/_action/send_goal", "_SendGoal"
@@ -47,9 +47,7 @@ def inspect_graph(checkup: Checkup, seconds: float) -> Survey:
 def _check_messages(checkup: Checkup, survey: Survey) -> None:
     for name, port in checkup.sinks.items():
         try:
-            kind = request_class(port) if port.delivery == "call" else interface(port.type)
-            for example in port.examples:
-                to_ros(kind, example)
+            check_port(port)
         except InputError as error:
             survey.unusable[checkup.full_name(name)] = error.cause
 

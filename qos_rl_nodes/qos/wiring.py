@@ -39,7 +39,7 @@ def _check_triggers(model: Model, settings: Setting) -> None:
     for part, key in _TRIGGERS:
         trigger = Trigger(settings[part][key])
         for name in trigger.names:
-            possible = _labels(model, settings, name)
+            possible = known_labels(model, settings, name)
             # A sensor's label may differ from the model's member in letter case.
             folded = {each.casefold() for each in possible}
             for wanted in sorted(trigger.labels(name)):
@@ -48,7 +48,7 @@ def _check_triggers(model: Model, settings: Setting) -> None:
                     raise trigger.setting.error(cause)
 
 
-def _labels(model: Model, settings: Setting, name: str) -> list[str]:
+def known_labels(model: Model, settings: Setting, name: str) -> list[str]:
     """Return every value of a context, or none if they cannot be listed."""
     if name not in model.contexts:
         binding = settings["contexts"][name]

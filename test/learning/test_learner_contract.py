@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,9 @@ import pytest
 from learner_rig import Bandit, Chain, build, choices_of, step
 
 from qos_rl_nodes.common.errors import InputError
+from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.learning import registry
+from qos_rl_nodes.learning.contract import check_learner, wander
 from qos_rl_nodes.learning.learner import best_action
 
 every_learner = pytest.mark.parametrize("name", registry.LEARNERS)
@@ -23,38 +26,12 @@ def through_json(learner):
     return json.loads(json.dumps(learner.snapshot(), allow_nan=False))
 
 
-def wander(choices, seed, count):
-    """Yield transitions in which states, endings and allowed actions all vary."""
-    rng = np.random.default_rng(seed)
-    draws = rng.integers(4, size=(count + 1, len(choices.features)))
-    states = [tuple(map(str, labels)) for labels in draws]
-    for number in range(count):
-        allowed = np.flatnonzero(rng.random(3) < 0.7).tolist()
-        reward, ended = rng.normal() * (number > 4), rng.random() < 0.1
-        yield step(states[number], int(rng.integers(3)), reward, states[number + 1], allowed, ended)
-
-
 @every_learner
 @pytest.mark.parametrize(("features", "discount"), [(0, 0), (1, 0.9), (2, 0), (4, 1), (8, 0)])
-def test_resuming_at_any_decision_changes_no_bit(name, features, discount):
-    choices = choices_of(features, 3, discount)
-    steady, resumed = build(name, choices), build(name, choices)
-    for number, transition in enumerate(wander(choices, features, 130)):
-        if number < 15 or number % 4 == 0:
-            saved, resumed = through_json(resumed), build(name, choices)
-            resumed.restore(saved)
-        # Only one is asked first for values, as by a checkpoint, which must change nothing.
-        steady.values(transition.next_state)
-        picks = [
-            learner.choose(transition.state, (0, 1, 2), np.random.default_rng(number))
-            for learner in (steady, resumed)
-        ]
-        assert picks[0] == picks[1]
-        assert steady.values(transition.state) == resumed.values(transition.state)
-        for learner in (steady, resumed):
-            learner.learn(transition)
-            learner.end_episode()
-    assert through_json(steady) == through_json(resumed)
+def test_it_keeps_to_what_is_allowed_and_resuming_changes_no_bit(name, features, discount):
+    choices, labels = choices_of(features, 3, discount), ["0123"] * features
+    made = partial(build, name, choices)
+    assert check_learner(Setting.of(name), made, choices, labels, decisions=130) == []
 
 
 def damaged(data):
@@ -77,7 +54,7 @@ def damaged(data):
 def test_a_damaged_snapshot_is_refused_or_still_usable(name):
     choices = choices_of(2, 3, 0.9)
     learner = build(name, choices)
-    *earlier, last = wander(choices, 0, 13)
+    *earlier, last = wander(choices, ["0123"] * 2, 13, stocked=True)
     for transition in earlier:
         learner.learn(transition)
     good, refused = through_json(learner), 0
@@ -101,16 +78,6 @@ def test_a_snapshot_of_another_task_is_refused_and_changes_nothing(name):
     with pytest.raises(ValueError, match="labels"):
         learner.restore(other.snapshot())
     assert learner.snapshot() == before
-
-
-@every_learner
-def test_only_allowed_actions_are_chosen(name):
-    choices, rng = choices_of(1, 3), np.random.default_rng(0)
-    learner = build(name, choices)
-    for transition in wander(choices, 1, 200):
-        allowed = transition.next_allowed or [1]
-        assert learner.choose(transition.state, allowed, rng, rng.random(3)) in allowed
-        learner.learn(transition)
 
 
 def decisions_of_both_tasks():
