@@ -16,10 +16,10 @@ from typing import Any, TextIO
 
 import gymnasium
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from qos_rl_nodes.common.errors import InputError, suggest
-from qos_rl_nodes.common.samples import label
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.experiments.graph import Graph, describe, read_namespace, read_speed, sole_use_of
 from qos_rl_nodes.experiments.resolving import options_of, resolve
@@ -27,6 +27,7 @@ from qos_rl_nodes.experiments.run_config import Run
 from qos_rl_nodes.experiments.run_folder import open_run
 from qos_rl_nodes.experiments.supervisor import supervise
 from qos_rl_nodes.learning.outside import SOCKET_VARIABLE, Outside
+from qos_rl_nodes.qos.wiring import known_labels
 
 Observation = NDArray[np.float32]
 _LONGEST_THINK = 3600.0  # Seconds for which a simulator waits for an action.
@@ -46,23 +47,30 @@ class LiveEnv(gymnasium.Env[Observation, int]):
         numbers: Sequence[str] = (),
         **options: object,
     ) -> None:
+        for key in ("learner", "checkpoint", "start_from"):
+            if options.get(key):
+                raise InputError("does not apply, since the learner is yours", "LiveEnv", key)
         learner = f"{Outside.__module__}:{Outside.__name__}"
         given = Setting.of(options | {"learner": learner}, "LiveEnv")
         given.only(*(option.name for option in options_of(task)))
         draft = Run(Path(), resolve(task, given), saved=False)
         if draft.robots or not draft.method.discrete:
             raise InputError("needs a task for one robot that chooses among named actions", task)
-        self._labels = [_labels(draft, name, labels or {}) for name in draft.task.choices.features]
-        known = [*draft.settings["contexts"].entries(), *draft.model.contexts]
-        known += draft.model.properties
-        for name in numbers:
-            if name not in known:
-                raise InputError(f"no context or metric is called '{name}'{suggest(name, known)}")
-        self._numbers = list(numbers)
+        features = draft.task.choices.features
+        listed = Setting.of(labels, "LiveEnv", "labels").only(*features)
+        self._labels = [_labels(draft, name, listed) for name in features]
+        self._numbers = [_number(draft, each) for each in Setting.of(numbers, "LiveEnv").items()]
         self.actions = draft.task.choices.actions
         self.action_space = gymnasium.spaces.Discrete(len(self.actions))  # type: ignore[assignment]
-        bounds = [(0, 1)] * sum(map(len, self._labels)) + [(-_LARGEST, _LARGEST)] * len(numbers)
+        bounds = [(0, 1)] * sum(map(len, self._labels)) + [(-_LARGEST, _LARGEST)] * len(
+            self._numbers
+        )
         self.observation_space = gymnasium.spaces.Box(*np.array(bounds, np.float32).T)
+        # No seed given to `reset` can take a live graph back to an earlier moment.
+        keywords = {"task": task, "labels": labels, "numbers": numbers, **options}
+        self.spec = EnvSpec(
+            "LiveEnv", f"{__name__}:LiveEnv", nondeterministic=True, kwargs=keywords
+        )
         self._question: dict[str, Any] | None = None
         self._scored, self._mean_reward = 0, 0.0
 
@@ -79,16 +87,19 @@ class LiveEnv(gymnasium.Env[Observation, int]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Wait for the next decision. The task resets the world, and the run's seed holds."""
+        self._require_open()
         super().reset(seed=seed)
         while not self._question:
             self._receive()
         return self._observation(self._question), {}
 
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        self._require_open()
         if not self._question:
             raise gymnasium.error.ResetNeeded("call reset() first, and after each episode")
-        if action not in self._question["allowed"]:
-            raise ValueError(f"the action {action} is not allowed now; see action_masks()")
+        if not (self.action_space.contains(action) and action in self._question["allowed"]):
+            allowed = self._question["allowed"]
+            raise ValueError(f"the action {action!r} is not allowed now; give one of {allowed}")
         self._question = None
         self._graph.answer(int(action))
         done, following = self._receive(), self._receive()
@@ -107,6 +118,10 @@ class LiveEnv(gymnasium.Env[Observation, int]):
 
     def close(self) -> None:
         self._finalizer()
+
+    def _require_open(self) -> None:
+        if not self._finalizer.alive:
+            raise gymnasium.error.ClosedEnvironmentError("the environment has been closed")
 
     def _receive(self) -> dict[str, Any]:
         message = self._graph.receive()
@@ -140,8 +155,8 @@ class _RunningGraph:
     def receive(self) -> dict[str, Any]:
         while not (self._link or self._ended.done()):
             if select.select([self._server], [], [], 0.1)[0]:
-                with self._server.accept()[0] as link:
-                    self._link = link.makefile("rw", encoding="utf-8")
+                self._peer = self._server.accept()[0]
+                self._link = self._peer.makefile("rw", encoding="utf-8")
         if not (self._link and (line := self._link.readline())):
             self._ended.result()
             raise InputError("the run has ended")
@@ -155,8 +170,8 @@ class _RunningGraph:
     def stop(self) -> None:
         with self._folder, self._server:
             if self._link:
-                with suppress(OSError):
-                    self._link.close()
+                with suppress(OSError), self._peer, self._link:
+                    self._peer.shutdown(socket.SHUT_RDWR)  # Wakes a thread that is reading.
             self._stopping.set()
             self._server.shutdown(socket.SHUT_RDWR)
         self._ended.exception()
@@ -169,16 +184,26 @@ class _RunningGraph:
             self._ended.set_exception(error)
 
 
-def _labels(run: Run, feature: str, given: Mapping[str, Sequence[str]]) -> list[str]:
-    if feature in given:
-        return list(given[feature])
+def _number(run: Run, given: Setting) -> str:
+    known = [*run.settings["contexts"].entries(), *run.model.contexts, *run.model.properties]
+    name: str = given.text()
+    if name not in known:
+        raise given.error(f"no context or metric is called '{name}'{suggest(name, known)}")
+    values = known_labels(run.model, run.settings, name)
+    if any(each.isidentifier() and each not in ("true", "false") for each in values):
+        raise given.error(f"'{name}' has labels, not numbers; put it in the task's state")
+    return name
+
+
+def _labels(run: Run, feature: str, given: Setting) -> list[str]:
+    if given[feature]:
+        return [each.text() for each in given[feature].items()]
     binding, context = run.settings["contexts"][feature], run.model.contexts.get(feature)
     flag = any(binding[key] for key in ("above", "below", "equal_to"))
     if flag or (context and context.type.kind == "boolean"):
         return ["false", "true"]
     if context and context.type.members:
         return list(context.type.members)
-    found = binding["bins"].items()[::2] or [*binding["map"].entries().values(), binding["default"]]
-    if known := list(dict.fromkeys(label(each.plain()) for each in found if each)):
+    if known := list(dict.fromkeys(known_labels(run.model, run.settings, feature))):
         return known
     raise InputError(f"the labels of '{feature}' are not known; pass labels={{'{feature}': [...]}}")

@@ -26,6 +26,10 @@ EXTENSIONS = {
 }
 
 
+class Postponed(Exception):
+    """From a learner's `choose`: no decision starts yet, and it is asked again when `ready`."""
+
+
 class Extension:
     """Built as `Extension(own_settings, all_settings, agent)`. Each hook is optional."""
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import math
 import os
+import select
 import socket
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -14,22 +16,47 @@ import numpy as np
 from qos_rl_nodes.common.errors import InputError, StopRun
 from qos_rl_nodes.common.samples import Sample, Value
 from qos_rl_nodes.common.settings import Setting
-from qos_rl_nodes.learning.extension import Extension
+from qos_rl_nodes.common.stage import Message
+from qos_rl_nodes.learning.extension import Extension, Postponed
 from qos_rl_nodes.learning.learner import Choices, State, Transition
 
 SOCKET_VARIABLE = "QOS_RL_OUTSIDE_LEARNER"
+PROMPT_SECONDS = 0.1
+CATCH_UP_SECONDS = 0.3
 
 
 class Outside(Extension):
-    """The selector waits for each answer. A simulator then waits too, and a gate stops a robot."""
+    """The selector waits for each answer. A simulator then waits too, and a gate stops a robot.
+
+    A robot's world moves on, so an answer that is not prompt is held until the selector has
+    caught up with the gate and the state. It is dropped if the question has changed.
+    """
 
     def __init__(self, choices: Choices, settings: Setting) -> None:
         settings.only()
         self._actions = len(choices.actions)
         self._values: Mapping[str, Value] = {}
+        self._patience: float | None = None
+        self._question: tuple[State, list[int]] | None = None  # One that was postponed.
+        self._answer: int | None = None
+        self._now, self._ready_at = 0.0, -math.inf
 
     def extension(self, settings: Setting) -> Extension:
+        if not settings["simulator"] or settings["run"]["free_running"].flag(False):
+            self._patience = PROMPT_SECONDS
         return self
+
+    def step(self, now: float, messages: Sequence[Message]) -> list[Message]:
+        self._now = now
+        if self._question and self._answer is None:
+            # A step later, so that the selector has first withdrawn the last decision's goal.
+            self._answer = self._receive()
+        elif self._question:
+            self._ready_at = min(self._ready_at, now + CATCH_UP_SECONDS)
+        return []
+
+    def ready(self) -> bool:
+        return not self._question or self._now >= self._ready_at
 
     def observe(self, time: float, samples: Sequence[Sample], values: Mapping[str, Value]) -> bool:
         self._values = values
@@ -42,11 +69,15 @@ class Outside(Extension):
         rng: np.random.Generator,
         costs: Sequence[float] | None = None,
     ) -> int:
+        if self._question == (state, list(allowed)) and self._answer is not None:
+            self._question = None
+            return self._answer
+        self._drop_answer()
         self._send(kind="ask", state=state, allowed=list(allowed))
-        try:
-            return int(self._link.readline())
-        except (OSError, ValueError):
-            raise StopRun from None
+        if select.select([self._socket], [], [], self._patience)[0]:
+            return self._receive()
+        self._question, self._answer, self._ready_at = (state, list(allowed)), None, math.inf
+        raise Postponed
 
     def finish(self, transition: Transition, scored: bool) -> list[Any]:
         self._send(
@@ -59,6 +90,7 @@ class Outside(Extension):
         return []
 
     def end_episode(self) -> None:
+        self._drop_answer()
         self._send(kind="end")
 
     def values(self, state: State) -> Sequence[float]:
@@ -73,9 +105,20 @@ class Outside(Extension):
     def _link(self) -> TextIO:
         if SOCKET_VARIABLE not in os.environ:
             raise InputError("this run's learner is an outside one; start it through LiveEnv")
-        with socket.socket(socket.AF_UNIX) as link:
-            link.connect(os.environ[SOCKET_VARIABLE])
-            return link.makefile("rw", encoding="utf-8")
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket.connect(os.environ[SOCKET_VARIABLE])
+        return self._socket.makefile("rw", encoding="utf-8")
+
+    def _receive(self) -> int:
+        try:
+            return int(self._link.readline())
+        except (OSError, ValueError):
+            raise StopRun from None
+
+    def _drop_answer(self) -> None:
+        if self._question:
+            state, self._question = self._question[0], None
+            self._send(kind="done", state=state, action=None, rewards=None, terminated=False)
 
     def _send(self, **fields: Any) -> None:
         numbers = {n: float(v) for n, v in self._values.items() if isinstance(v, float | bool)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -22,6 +23,7 @@ from qos_rl_nodes.common.simulation import BOOKMARK, BOOKMARK_PORT
 from qos_rl_nodes.common.stage import Message, Port, Problem, Reply
 from qos_rl_nodes.common.triggers import Trigger
 from qos_rl_nodes.learning.agent import Agent
+from qos_rl_nodes.learning.extension import Postponed
 from qos_rl_nodes.learning.journal import NO_REWARD, NOT_EXECUTED, Journal, Outcome
 from qos_rl_nodes.learning.learner import State, Transition
 from qos_rl_nodes.learning.pauses import Pauses
@@ -216,7 +218,8 @@ class Selector(Keeper):
         if started and not terminated and not self._open:
             self._due_since = time
         if self._due_since is not None and self._ready(time - self._due_since):
-            sent.append(self._begin(time))
+            with suppress(Postponed):
+                sent.append(self._begin(time))
 
     def _ready(self, waited: float) -> bool:
         if self.finished or self._backlog.behind or not self.agent.stock.allowed:
