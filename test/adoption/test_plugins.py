@@ -55,7 +55,7 @@ def test_the_manuals_learner_is_found_in_the_working_directory(qos_rl):
         ("averager.py", "choices, settings)", "choices)", "Averager(choices, settings) raised"),
         ("averager.py", ", costs=None", "", "choose(state, allowed, rng, costs) raised TypeError"),
         ("averager.py", "transition.reward", "transition.r", "'r' (averager.py, line 27)"),
-        ("averager.py", "rng.choice(untried or allowed)", "-1", "one of the action numbers in `allowed`"),
+        ("averager.py", "rng.choice(untried or allowed)", "-1", "one of the action numbers"),
         ("averager.py", "[total / max(tries, 1)", "0 and [0", "values() must return 3 numbers"),
         ("averager.py", '"table": self.table', '"table": {1}', "must return JSON data"),
         ("averager.py", 'dict(snapshot["table"])', "{}", "would lose what it has learned"),
