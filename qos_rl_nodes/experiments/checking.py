@@ -18,6 +18,8 @@ from qos_rl_nodes.qos.wiring import known_labels
 
 def check_stages(run: Run) -> tuple[dict[str, Stage], list[str]]:
     """Return one robot's stages but its keeper, by name, and warnings of a user's learner."""
+    if run.robots and (only := run.settings["run"]["only"]) and only.text() not in run.robots:
+        raise only.error(f"a team splits by robot, each with its learner: {', '.join(run.robots)}")
     robot = run.members[0]
     stages: dict[str, Stage] = {"simulator": build_world(run)} if run.simulated else {}
     names = (name for chain in chains(robot) for name in chain.names)
