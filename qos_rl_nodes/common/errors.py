@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from string import digits
 
 
 class InputError(Exception):
@@ -36,6 +37,18 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
     by_folded = {name.casefold(): name for name in known}
     found = get_close_matches(word.casefold(), by_folded, n=1)
     return by_folded[found[0]] if found else None
+
+
+def one_slip_from(word: str, known: Iterable[str]) -> str | None:
+    """Return a name that differs by one letter or one swap. Numbered names are not slips."""
+
+    def shortened(name: str) -> set[str]:
+        name = name.casefold()
+        return {name, *(name[:at] + name[at + 1 :] for at in range(len(name)))}
+
+    own, stem = shortened(word), word.rstrip(digits)
+    alike = (name for name in known if name.rstrip(digits) != stem and len(name) > 2)
+    return next((name for name in alike if own & shortened(name)), None)
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -8,13 +8,15 @@ from __future__ import annotations
 
 import math
 import pkgutil
+import re
 from collections.abc import Iterable, Mapping
+from copy import copy
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 
-from qos_rl_nodes.common.errors import InputError, suggest
+from qos_rl_nodes.common.errors import InputError, one_slip_from, suggest
 from qos_rl_nodes.common.files import read_text, shipped
 
 MAX_BYTES = 1_000_000
@@ -40,6 +42,8 @@ class Setting:
         self._quoted = quoted
         self.place = place
         self.name = name
+        # Each key on the way here that was missing or new, with the keys that were there.
+        self._unmatched: tuple[tuple[str, Iterable[str]], ...] = ()
 
     @classmethod
     def of(cls, plain: Any, origin: str = "settings", name: str = "") -> Setting:
@@ -61,7 +65,11 @@ class Setting:
 
     def __getitem__(self, key: str) -> Setting:
         entries = self.entries()
-        return entries[key] if key in entries else Setting(None, self.place, _join(self.name, key))
+        if key in entries:
+            return entries[key]
+        absent = Setting(None, self.place, _join(self.name, key))
+        absent._unmatched = (*self._unmatched, (key, entries))
+        return absent
 
     @property
     def is_mapping(self) -> bool:
@@ -72,6 +80,10 @@ class Setting:
         return isinstance(self._content, list)
 
     def error(self, cause: str) -> InputError:
+        for key, others in self._unmatched:
+            if other := one_slip_from(key, others):
+                cause += f"; did you mean '{key}' and '{other}' to be the same key?"
+                break
         return InputError(f"{self.name}: {cause}" if self.name else cause, *self.place)
 
     def entries(self) -> dict[str, Setting]:
@@ -94,6 +106,12 @@ class Setting:
             if key not in keys:
                 inside = f" in {self.name}" if self.name else ""
                 raise InputError(f"unknown key '{key}'{inside}{suggest(key, keys)}", *value.place)
+        return self
+
+    def refuse_slips_of(self, key: str) -> Setting:
+        """Do what `only` does for one key, where the others are for someone else to check."""
+        if not self[key] and (slip := one_slip_from(key, self.entries())):
+            raise InputError(f"unknown key '{slip}'; did you mean '{key}'?", *self[slip].place)
         return self
 
     def text(self, default: _Default = _REQUIRED) -> str | _Default:
@@ -184,16 +202,29 @@ class Setting:
         number = _to_number(self._content)
         return self._content if number is None else number
 
-    def overlaid(self, other: Setting) -> Setting:
-        """Return this with `other` on top. Mappings merge; a key set to null is removed."""
+    def overlaid(self, other: Setting, checked: bool = False) -> Setting:
+        """Return this with `other` on top. Mappings merge; a key set to null is removed.
+
+        If `checked`, a null that just misses a key is refused, as the key would stay in force.
+        """
         if not (self.is_mapping and other.is_mapping):
             return other
         merged = dict(self.entries())
+        staying = [key for key in merged if key not in other.entries() or other[key]]
         for key, value in other.entries().items():
-            merged[key] = self[key].overlaid(value)
-            if not value:
+            if value and key in merged:
+                merged[key] = merged[key].overlaid(value, checked)
+            elif value:
+                merged[key] = copy(value)
+                if value.is_mapping:
+                    merged[key]._unmatched = ((key, staying),)
+            elif key in merged:
                 del merged[key]
-        return Setting(merged, self.place, self.name)
+            elif checked and (near := one_slip_from(key, staying)):
+                raise value.error(f"there is no such key to remove; did you mean '{near}'?")
+        result = Setting(merged, self.place, self.name)
+        result._unmatched = self._unmatched
+        return result
 
     def to_yaml(self) -> str:
         """Return text that reads back as the same settings."""
@@ -215,13 +246,17 @@ class Setting:
         return yaml.ScalarNode(implied, self._content)
 
 
-def load_settings(path: Path, _including: tuple[Path, ...] = ()) -> Setting:
-    """Read a YAML file, laid over the files that its top-level `include` names.
+def load_settings(
+    path: Path, under: Setting | None = None, _including: tuple[Path, ...] = ()
+) -> Setting:
+    """Read a YAML file, laid over the files that its `include` names, and those over `under`.
 
     An included file is looked for beside `path`, and then among the shipped configs.
     """
-    own = _parse(path)
-    merged = Setting({}, own.place)
+    own = _parse(path).refuse_slips_of("include")
+    if not (under or own["include"]):
+        return own
+    merged = under or Setting({}, own.place)
     for entry in own["include"].items():
         target = entry.path() if entry.path().exists() else shipped("config") / entry.text()
         chain = (*_including, path.resolve())
@@ -229,19 +264,21 @@ def load_settings(path: Path, _including: tuple[Path, ...] = ()) -> Setting:
             raise entry.error(f"no file '{entry.text()}' here or among the shipped configs")
         if target.resolve() in chain or len(chain) > MAX_DEPTH:
             raise entry.error(f"'{entry.text()}' ends up including itself")
-        merged = merged.overlaid(load_settings(target, chain))
-    if not own["include"]:
-        return own
-    return merged.overlaid(own).overlaid(Setting.of({"include": None}))
+        merged = load_settings(target, merged, chain)
+    return merged.overlaid(own, checked=True).overlaid(Setting.of({"include": None}))
 
 
 def _parse(path: Path) -> Setting:
+    text = read_text(path, MAX_BYTES)
     try:
-        root = yaml.compose(read_text(path, MAX_BYTES), yaml.SafeLoader)
+        root = yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = (mark.line + 1, mark.column + 1) if mark else ()
         cause = str(error.problem).replace("'\\t' that cannot start any token", "tab; use spaces")
+        if pasted := re.search("(?m):\xa0|^ *\xa0", text):
+            line = text.count("\n", 0, pasted.start()) + 1
+            cause += f"; line {line} has a no-break space, which must be a plain one"
         raise InputError(f"not valid YAML: {cause}", path, *place) from None
     except yaml.YAMLError as error:
         raise InputError(f"not valid YAML: {str(error).splitlines()[0]}", path) from None

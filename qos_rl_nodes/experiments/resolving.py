@@ -57,7 +57,7 @@ def resolve(task: str, options: Setting, earlier: Setting | None = None) -> Sett
             cause = f"needs a robot file: {name}_sim.yaml beside it, or --robot FILE"
             raise InputError(cause, task_file)
         robot_file = _own_file(robot) or _find(robot, _shipped_robots(name), "robot")
-        settings = settings.overlaid(load_settings(robot_file).only(*KEYS))
+        settings = load_settings(robot_file, under=settings).only(*KEYS)
 
     fresh = settings is not earlier
     settings, own = apply_options(settings, options, before["options"], fresh)
@@ -90,8 +90,9 @@ def resolve(task: str, options: Setting, earlier: Setting | None = None) -> Sett
         "gui": options["gui"].flag(False),
         "free_running": options["free_running"].flag(False),
     }
+    already_set = not fresh and given["set"] == before["options"]["set"].text(None)
     for layer in _layers(settings, given, options, earlier):
-        settings = settings.overlaid(layer)
+        settings = settings.overlaid(layer, checked=not already_set)
     return settings.overlaid(Setting.of({"run": record}, "options"))
 
 
@@ -108,7 +109,8 @@ def _layers(
     settings: Setting, given: dict[str, str | None], options: Setting, earlier: Setting | None
 ) -> list[Setting]:
     learner = settings["learner"]
-    in_file = (learner["name"] if learner.is_mapping else learner).text("default")
+    named = learner.refuse_slips_of("name")["name"] if learner.is_mapping else learner
+    in_file = named.text("default")
     name = registry.resolve(given["learner"] or in_file)
     layers: list[Any] = []
     if not learner.is_mapping or name != registry.resolve(in_file):

@@ -52,7 +52,7 @@ def apply_options(
         changes = {}
         if choices := entry["choices"].entries():
             changes = choices[value.choice(choices)].entries()
-            settings = settings.overlaid(Setting(changes))
+            settings = settings.overlaid(Setting(changes), checked=fresh)
         paths = [target.text() for target in entry["sets"].items()]
         # Hardware has no simulator for the option to set.
         settable = [path for path in paths if "." not in path or settings[path.split(".")[0]]]

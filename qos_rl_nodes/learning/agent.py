@@ -36,6 +36,7 @@ class Agent:
         self._scarcity = Scarcity(task.choices)
         self._rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[_RANDOM_STREAM]))
         self._rng_at_boundary = self._rng.bit_generator.state
+        self._dormant: dict[str, Any] = {}  # What extensions that are now off had learned.
         self.extensions = make_extensions(task.settings, self)
 
     @property
@@ -72,12 +73,13 @@ class Agent:
 
     def snapshot(self) -> dict[str, Any]:
         policy = self._frozen_policy or export_policy(self.learner, self.task.choices, self.visited)
+        extensions = {key: part.snapshot() for key, part in self.extensions.items()}
         return {
             "policy": policy,
             "learner_state": None if self._frozen_policy else self.learner.snapshot(),
             "visited": list(self.visited),
             "scarcity": self._scarcity.snapshot(),
-            "extensions": {key: part.snapshot() for key, part in self.extensions.items()},
+            "extensions": self._dormant | extensions,
             "episodes_done": self.episodes_done,
             "decisions_done": self.decisions_done,
             "decisions_in_episode": self.decisions_in_episode,
@@ -96,6 +98,8 @@ class Agent:
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         self.inherit(snapshot)
+        saved = snapshot["extensions"]
+        self._dormant = {key: saved[key] for key in saved if key not in self.extensions}
         self.episodes_done = int(snapshot["episodes_done"])
         self.decisions_done = int(snapshot["decisions_done"])
         self.decisions_in_episode = int(snapshot["decisions_in_episode"])

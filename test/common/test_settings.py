@@ -91,3 +91,38 @@ def test_a_trigger_fires_on_events_and_when_a_value_turns():
         (("level", 2.0), True),
     ]
     assert [trigger.fires([sample]) for sample, _ in samples] == [fired for _, fired in samples]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("inclued: base.yaml", "a.yaml:1: unknown key 'inclued'; did you mean 'include'?"),
+        ("include: base.yaml\nplaner: null", "a.yaml:2: planer: there is no such key to remove"),
+        ("include: base.yaml\nplanner: {stpo: null}", "did you mean 'stop'?"),
+        ("a:\xa01\nb: 2", "line 1 has a no-break space"),
+    ],
+)
+def test_a_slip_is_named(load, text, words):
+    load("planner: {stop: halt}", "base.yaml")
+    with pytest.raises(InputError) as refusal:
+        load(text)
+    assert words in str(refusal.value)
+
+
+def test_a_missing_key_points_to_its_misspelling(load):
+    load("porter: {stage: a}\nrobot_1: {x: 1}", "base.yaml")
+    settings = load("include: base.yaml\nportre: {reach: 1}\ndriver: {stgae: b}\nrobot_3: null")
+    for missing, words in (
+        (settings["portre"]["stage"], "'portre' and 'porter' to be the same key"),
+        (settings["driver"]["stage"], "'stage' and 'stgae' to be the same key"),
+        (settings["robot_2"]["x"], "is required$"),
+    ):
+        with pytest.raises(InputError, match=words):
+            missing.text()
+
+
+def test_a_null_beside_an_include_removes_a_key_of_the_file_beneath(load, tmp_path):
+    task = load("reward: {bump: 1, goal: 2}", "task.yaml")
+    load("reward: {dock: 3}", "base.yaml")
+    load("include: base.yaml\nreward: {bump: null}")
+    assert load_settings(tmp_path / "a.yaml", task).plain() == {"reward": {"goal": 2, "dock": 3}}

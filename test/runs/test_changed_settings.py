@@ -8,6 +8,7 @@ from qos_rl_nodes.common.errors import InputError
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.experiments import training
 from qos_rl_nodes.experiments.run_folder import open_run
+from qos_rl_nodes.learning.checkpoint import Checkpoint
 
 
 @pytest.fixture
@@ -58,3 +59,14 @@ def test_train_warns_of_actions_that_nothing_reads(qos_rl):
     with open_run("mine.yaml", Setting.of({"set": "action.topic=Action", "episodes": 1})) as run:
         training.train(run, warn=(warnings := []).append)
     assert warnings == ["warning: nothing reads the actions on 'Action'"]
+
+
+def test_vetoes_that_are_off_for_a_while_forget_nothing(start):
+    def vetoes():
+        return Checkpoint(Path("a")).data["extensions"]["vetoes"]
+
+    start("hose", train=True, robots=1, grid=5, episodes=2, out="a")
+    learned = vetoes()
+    start("hose", train=True, resume=True, episodes=3, set="vetoes=null", out="a")
+    assert learned["clock"] > 0
+    assert vetoes() == learned

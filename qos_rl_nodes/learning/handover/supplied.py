@@ -37,6 +37,7 @@ def read_teachers(settings: Setting) -> dict[str, Setting]:
     for name, entry in teachers.items():
         if not (name.isidentifier() and name.isascii()) or name in (PERSON, LEARNER, NOBODY):
             raise entry.error("needs another name, of letters, digits and _")
+        entry.only("callable", "with", "topic", "type", "timeout")
         if bool(entry["callable"]) == bool(entry["topic"]):
             raise entry.error("needs either 'callable' or 'topic'")
         entry.only("timeout", *(("topic", "type") if entry["topic"] else ("callable", "with")))
