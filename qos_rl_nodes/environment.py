@@ -47,7 +47,7 @@ class LiveEnv(gymnasium.Env[Observation, int]):
         numbers: Sequence[str] = (),
         **options: object,
     ) -> None:
-        for key in ("learner", "checkpoint", "start_from"):
+        for key in ("learner", "checkpoint"):
             if options.get(key):
                 raise InputError("does not apply, since the learner is yours", "LiveEnv", key)
         learner = f"{Outside.__module__}:{Outside.__name__}"

@@ -84,7 +84,7 @@ def _executor(arguments: Namespace) -> AbstractContextManager[Executor]:
     if not arguments.scheduler:
         return _pool(workers.integer(os.cpu_count() or 1, least=1))
     if workers:
-        raise workers.error("is for this computer; a cluster has workers of its own")
+        print("warning: --workers has no effect on a cluster", file=sys.stderr)
     return _cluster(arguments.scheduler)
 
 

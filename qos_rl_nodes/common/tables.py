@@ -49,11 +49,17 @@ def fold(name: str) -> str:
 
 @contextmanager
 def open_table(
-    path: Path, required: Sequence[str], *, max_bytes: int | None = None, growing: bool = False
+    path: Path,
+    required: Sequence[str],
+    *,
+    max_bytes: int | None = None,
+    growing: bool = False,
+    exact: bool = False,
 ) -> Iterator[Table]:
     """Open a table whose header is the first line that names all the `required` columns.
 
     A `growing` file may have been cut short while it was written, so an unended row is dropped.
+    In an `exact` one, spaces around a cell are part of it, as in a label that a sensor sent.
     """
     try:
         if max_bytes is not None and path.stat().st_size > max_bytes:
@@ -63,13 +69,16 @@ def open_table(
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", path) from None
     with file:
-        yield Table(path, file, required, growing)
+        yield Table(path, file, required, growing, exact)
 
 
 class Table:
     """Iterates over the rows that aren't blank, each with a stripped cell for every column."""
 
-    def __init__(self, path: Path, file: TextIO, required: Sequence[str], growing: bool) -> None:
+    def __init__(
+        self, path: Path, file: TextIO, required: Sequence[str], growing: bool, exact: bool
+    ) -> None:
+        self._exact = exact
         self.path = path
         self.line = 0  # Where the latest row ends.
         self._required = required
@@ -83,13 +92,13 @@ class Table:
     def __iter__(self) -> Iterator[list[str]]:
         width = len(self.columns)
         rows = csv.reader(
-            self._lines, delimiter=self._delimiter, skipinitialspace=True, strict=True
+            self._lines, delimiter=self._delimiter, skipinitialspace=not self._exact, strict=True
         )
         ended = self.line
         try:
             for row in rows:
                 ended = self.line
-                cells = list(map(str.strip, row))
+                cells = row if self._exact else list(map(str.strip, row))
                 if any(cells):
                     yield cells if len(cells) == width else self._fitted(cells)
         except csv.Error as error:

@@ -166,7 +166,8 @@ class _Logged(NamedTuple):
 def _decisions(run: Run, saved: dict[str, Any]) -> Iterator[_Logged]:
     """Yield the decisions that the checkpoint has counted."""
     features, actions = run.task.choices.features, run.task.choices.actions
-    with open_table(run.folder / DECISIONS_CSV, ("episode", "action"), growing=True) as table:
+    path = run.folder / DECISIONS_CSV
+    with open_table(path, ("episode", "action"), growing=True, exact=True) as table:
         columns = list(map(uncell, table.columns))
         rows = (dict(zip(columns, map(uncell, row), strict=True)) for row in table)
         counted = itertools.islice(rows, saved["decisions_done"])

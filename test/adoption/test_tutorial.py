@@ -123,3 +123,15 @@ def test_set_changes_one_setting_and_lasts(qos_rl):
     qos_rl("train", "a.yaml", "--episodes", 2, "--out", "run", "--resume")
     assert [float(row["reward.comfort"]) for row in decisions("run")] == [0] * 20
     assert "did you mean 'discount'" in qos_rl("train", "a.yaml", "--set", "discont=0")[2]
+
+
+def test_labels_keep_their_spaces_through_a_rescoring(qos_rl):
+    qos_rl("new", "a")
+    robot = Path("a_hardware.yaml")
+    robot.write_text(robot.read_text().replace("[CLEAR, 3, CROWDED]", '[" CLEAR", 3, "=full\\n"]'))
+    qos_rl("train", "a.yaml", "--episodes", 2, "--out", "run")
+    states = set(policy("run"))
+    with Path("a.roqme").open("a") as model:
+        model.write(block("roqme"))
+    assert qos_rl("train", "a.yaml", "--episodes", 2, "--out", "run", "--resume")[0] == 0
+    assert set(policy("run")) == states

@@ -113,7 +113,7 @@ def _read_decisions(path: Path, history: History) -> Iterator[list[Deed]]:
     """Add each episode to `history`, and yield its deeds."""
     if not path.exists() or not path.stat().st_size:
         return
-    with open_table(path, ("episode", "action", "reward"), growing=True) as table:
+    with open_table(path, ("episode", "action", "reward"), growing=True, exact=True) as table:
         reader = _EpisodeReader(
             table, history.run.task.choices.features, history.run.method.discrete
         )
