@@ -48,7 +48,7 @@ def to_ros(kind: Any, data: Any) -> Any:
 
 
 def _fill(message: Any, data: SimpleNamespace) -> None:
-    kind = type(message)
+    kind: Any = type(message)
     converters = _converters(kind)
     for field, value in vars(data).items():
         if field not in converters:
