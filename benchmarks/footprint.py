@@ -22,7 +22,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import rclpy
-from processes import cpu_seconds, descendants, megabytes
+from processes import QOS_RL, cpu_seconds, descendants, megabytes
 from qos_rl_nodes.msg import SafetyStatus
 from rcl_interfaces.srv import ListParameters
 from std_srvs.srv import SetBool
@@ -57,7 +57,7 @@ def limited(command, folder, share):
     taker = multiprocessing.Process(target=hog, args=(CORE, share, os.getpid()))
     taker.start()
     with (folder / "output.txt").open("w") as log:
-        words = ["taskset", "-c", CORE, sys.executable, "-m", "qos_rl_nodes.cli.main", *command]
+        words = ["taskset", "-c", CORE, *QOS_RL, *command]
         graph = subprocess.Popen(list(map(str, words)), cwd=folder, stdout=log, stderr=log)
     try:
         yield graph

@@ -18,20 +18,10 @@ from pathlib import Path
 
 import rclpy
 from geometry_msgs.msg import Twist
+from processes import descendants
 
 WATCH = 0.8  # Seconds for which the velocity is followed after a fault.
 NODES = ("courier", "behavior_selector", "context_monitor", "simulator", "safety_gate")
-
-
-def descendants(pid):
-    """Map each one's id to its command line."""
-    found = {}
-    with suppress(OSError):
-        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
-            for child in map(int, listing.read_text().split()):
-                found[child] = Path(f"/proc/{child}/cmdline").read_text().split("\0")
-                found |= descendants(child)
-    return found
 
 
 def running(pid):

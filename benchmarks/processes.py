@@ -1,8 +1,26 @@
-"""What Linux says about a running process."""
+"""What Linux says about a process."""
 
+import os
+import subprocess
+import sys
+import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+
+QOS_RL = [sys.executable, "-m", "qos_rl_nodes.cli.main"]
+
+
+def cost(command):
+    """Return the CPU seconds of a command and its children, and the largest's peak megabytes."""
+    with tempfile.TemporaryFile("w+") as log:
+        with subprocess.Popen(
+            list(map(str, command)), stdout=subprocess.DEVNULL, stderr=log
+        ) as run:
+            _, status, usage = os.wait4(run.pid, 0)
+        log.seek(0)
+        assert status == 0, (command, log.read())
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
 
 
 def descendants(pid):

@@ -3,27 +3,18 @@
 Run from the project's root: python benchmarks/replay.py
 """
 
-import os
 import random
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from processes import QOS_RL, cost
+
 ROUNDS = 3
-QOS_RL = [sys.executable, "-m", "qos_rl_nodes.cli.main"]
 COPY = """import csv, sys
 rows = csv.reader(open(sys.argv[1]))
 next(rows)
 csv.writer(sys.stdout).writerows((float(t), name, float(v)) for t, name, v in rows)"""
-
-
-def cost(command):
-    """Return a command's CPU seconds and peak megabytes."""
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, command
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
 
 
 def write_model(path, observations):
