@@ -62,6 +62,10 @@ def limited(command, folder, share):
     try:
         yield graph
         assert taker.is_alive(), "the hog needs the right to real-time priority"
+        assert graph.returncode == 0
+    except AssertionError:
+        print((folder / "output.txt").read_text())
+        raise
     finally:
         taker.kill()
         graph.terminate()
@@ -171,7 +175,6 @@ def measure(case, folder, seconds, share):
             ending = time.monotonic() - ending
             watch.executor.shutdown()
             watch.node.destroy_node()
-    assert graph.returncode == 0, (folder / "output.txt").read_text()
 
     print(f"{'Process':72}Start, CPU s  % of a core  Peak RSS, MB")
     shares = {name: 100 * (at_end[name] - at_start[name]) / seconds for name in at_end}

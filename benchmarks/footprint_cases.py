@@ -2,12 +2,13 @@
 
 import itertools
 import math
-import subprocess
-from functools import partial
+import tempfile
+from functools import cache, partial
 
 from fixtures import stand_ins
 from fixtures.robot_readings import as_ros
 from fixtures.stand_ins import RELIABLE, ROBOTS, Rolling, RollingTurtleBot3, StandIn
+from processes import QOS_RL, cost
 
 DELIVERY = """
 include: [robots/turtlebot4.yaml, planning/delivery_site.yaml]
@@ -22,8 +23,16 @@ def rolling(start, robot):
     return start(type("Driven", (Rolling, ROBOTS[robot]), {}))
 
 
-def santabot(robot, start, _):
-    """A child comes every 4 s, while the robot is driven through the gate."""
+@cache
+def trained(scratch, task, *options):
+    """Start with experience, so that checkpoints and fits have their real size."""
+    folder = tempfile.mkdtemp(dir=scratch)
+    cost([*QOS_RL, "train", task, *options, "--out", folder])
+    return task, "--start-from", folder
+
+
+def santabot(robot, start, folder):
+    """A child comes every 5 s, while the robot is driven through the gate."""
     base, stall = start(ROBOTS[robot]), start(stand_ins.Stall)
     base.stream("cmd_vel_auto", "geometry_msgs/Twist", 20, RELIABLE, {"linear": {"x": 0.1}})
 
@@ -36,14 +45,20 @@ def santabot(robot, start, _):
             stall.hand_over("happy")
             yield from range(3)
             stall.leave()
-            yield
+            yield from range(2)  # Any sooner, and the next child passes for the same one.
 
     stall.node.create_timer(0.5, partial(next, children()))
-    return ("santabot", "--robot", robot, "--stock", 1000), [""]
+    return (
+        *trained(folder.parent, "santabot", "--episodes=100"),
+        "--robot",
+        robot,
+        "--stock",
+        1000,
+    ), [""]
 
 
-def navigation(robot, start, _):
-    """It goes to and fro between two goals, so the learners fit after every few seconds."""
+def navigation(robot, start, folder):
+    """It goes to and fro between two goals."""
     base = rolling(start, robot)
     kind, goals = "geometry_msgs/PoseStamped", itertools.cycle(((1.0, 0.0), (0.0, 0.0)))
     publisher = base.node.create_publisher(type(as_ros(kind)), "goal_pose", RELIABLE)
@@ -57,10 +72,12 @@ def navigation(robot, start, _):
             publisher.publish(as_ros(kind, {"pose": {"position": position}}))
 
     base.node.create_timer(0.5, lead)
-    return ("navigation", "--robot", robot), [""]
+    fresh = robot == "turtlebot3"  # With little experience, the learners fit after each run.
+    task = ["navigation"] if fresh else trained(folder.parent, "navigation", "--episodes=30")
+    return (*task, "--robot", robot), [""]
 
 
-def foraging(start, _):
+def foraging(start, folder):
     """A puck comes between the fingers every few seconds, and is lost again."""
     robots = ["/robot_1", "/robot_2"]
     for robot in robots:
@@ -68,16 +85,16 @@ def foraging(start, _):
         start(stand_ins.Gripper, robot)
         senses, fingers = start(stand_ins.Senses, robot), itertools.cycle((0.02, 0.04))
         senses.node.create_timer(2, lambda s=senses, f=fingers: setattr(s, "finger", next(f)))
-    return ("foraging", "--robot", "hardware", "--robots", 2), robots
+    task = trained(folder.parent, "foraging", "--robots=2", "--minutes=15")
+    return (*task, "--robot", "hardware", "--robots", 2), robots
 
 
 def hose(start, folder):
     robots = ["/robot_1", "/robot_2"]
     for robot in robots:
         start(RollingTurtleBot3, robot)
-    train = ["qos-rl", "train", "hose", "--robots=2", "--grid=7", "--segment=3", "--episodes=20"]
-    subprocess.run([*train, "--out=trained"], cwd=folder, check=True, capture_output=True)
-    return ("hose", "--robot", "hardware", "--robots", 2, "--start-from", "trained"), robots
+    task = trained(folder.parent, "hose", "--robots=2", "--grid=7", "--segment=3", "--episodes=500")
+    return (*task, "--robot", "hardware", "--robots", 2), robots
 
 
 class Site(StandIn):

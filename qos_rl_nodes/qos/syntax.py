@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from difflib import get_close_matches
 from functools import cache
+from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -130,8 +131,10 @@ STRENGTHS = {"veryhigh": 0.1, "high": 0.3, "highly": 0.3, "medium": 0.5, "low": 
 
 @cache
 def _parser() -> Lark:
+    # Making the tables takes longer than checking a model, so they are kept with the byte code.
+    tables = f"{cache_from_source(__file__)}.lark"
     # The basic lexer reads whole words, so `propertyx` is a name and a keyword is never a unit.
-    return Lark(_GRAMMAR, parser="lalr", lexer="basic", maybe_placeholders=False)
+    return Lark(_GRAMMAR, parser="lalr", lexer="basic", maybe_placeholders=False, cache=tables)
 
 
 def word(token: Token) -> str:
