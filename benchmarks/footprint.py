@@ -22,7 +22,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import rclpy
-from processes import QOS_RL, cpu_seconds, descendants, megabytes
+from processes import QOS_RL, cpu_seconds, descendants, megabytes, megabytes_alone
 from qos_rl_nodes.msg import SafetyStatus
 from rcl_interfaces.srv import ListParameters
 from std_srvs.srv import SetBool
@@ -169,7 +169,7 @@ def measure(case, folder, seconds, share):
             watch.wait(seconds)
             probe.cancel()
             statuses, at_end = list(watch.statuses), watch.cpu()
-            ending = time.monotonic()
+            alone, ending = megabytes_alone(watch.names), time.monotonic()
             graph.terminate()
             watch.until(lambda: graph.poll() is not None)
             ending = time.monotonic() - ending
@@ -180,11 +180,11 @@ def measure(case, folder, seconds, share):
     shares = {name: 100 * (at_end[name] - at_start[name]) / seconds for name in at_end}
     for name, used in shares.items():
         print(f"{name:72}{at_start[name]:12.2f}{used:13.1f}{watch.peaks[name]:14.0f}")
-    total = f"All (PSS {watch.totals['Pss']:.0f} MB)"
+    total = f"All (PSS {watch.totals['Pss']:.0f} MB; {alone:.0f} with no library shared)"
     print(f"{total:72}{sum(at_start.values()):12.2f}{sum(shares.values()):13.1f}", end="")
     print(f"{watch.totals['Rss']:14.0f}")
     print(f"Ready after {ready:.1f} s; stopped and reported in {ending:.1f} s")
-    small = max(watch.peaks.values()) < PROCESS_MB and watch.totals["Pss"] < GRAPH_MB
+    small = max(watch.peaks.values()) < PROCESS_MB and max(watch.totals["Pss"], alone) < GRAPH_MB
     return punctual(statuses, watch.waits, folder / "run" / robots[0].lstrip("/")) and small
 
 

@@ -1,14 +1,17 @@
 """What Linux says about a process."""
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
 QOS_RL = [sys.executable, "-m", "qos_rl_nodes.cli.main"]
+_MAPPING = r"(\S*) *\nSize:.*?\nRss: +(\d+).*?\nAnonymous: +(\d+)"
 
 
 def cost(command):
@@ -40,6 +43,18 @@ def megabytes(pid, table, field):
         text = Path(f"/proc/{pid}/{table}").read_text()
         return int(text.split(f"\n{field}:")[1].split()[0]) * 1024 / 1e6
     return 0.0
+
+
+def megabytes_alone(pids):
+    """Count each file once and in full. PSS leaves out the share of other processes that use it."""
+    files, private = Counter(), 0
+    for pid in pids:
+        own, text = Counter(), Path(f"/proc/{pid}/smaps").read_text()
+        for name, rss, anonymous in re.findall(_MAPPING, text, re.DOTALL):
+            own[name] += int(rss) - int(anonymous)
+            private += int(anonymous)
+        files |= own
+    return (private + files.total()) * 1024 / 1e6
 
 
 def cpu_seconds(pid):

@@ -16,6 +16,7 @@ import yaml
 
 from qos_rl_nodes.common.errors import InputError, Unsaved
 from qos_rl_nodes.common.files import write_atomically
+from qos_rl_nodes.common.plugins import is_own
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.experiments.discovery import wider_discovery
 from qos_rl_nodes.experiments.options import PARENT_VARIABLE
@@ -78,7 +79,7 @@ def _light_nodes(run: Run) -> list[str]:
         return names
     # Never the keeper, which waits for the disk, or a user's behaviour, which may be slow.
     behaviors = run.settings["behaviors"].entries().items()
-    ours = [name for name, own in behaviors if own["stage"].text("").startswith("qos_rl_nodes.")]
+    ours = [name for name, own in behaviors if not is_own(own["stage"].text(""))]
     return [*names, "planner", *ours]
 
 

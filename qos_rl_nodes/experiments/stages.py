@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pkgutil
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from qos_rl_nodes.common.driving import VITAL_NODES
 from qos_rl_nodes.common.keeper import Keeper
@@ -23,10 +23,11 @@ from qos_rl_nodes.learning.pauses import Pauses
 from qos_rl_nodes.learning.policy import FrozenPolicy
 from qos_rl_nodes.learning.registry import make_learner
 from qos_rl_nodes.learning.selector import Selector
-from qos_rl_nodes.qos.reasoner import Reasoner
-from qos_rl_nodes.qos.wiring import check_bindings
 from qos_rl_nodes.safety.base import read_base
 from qos_rl_nodes.safety.gate import Gate
+
+if TYPE_CHECKING:
+    from qos_rl_nodes.qos.reasoner import Reasoner
 
 
 class Chain(NamedTuple):
@@ -101,6 +102,10 @@ def build_monitor(run: Run) -> Monitor:
 
 
 def build_reasoner(run: Run) -> Reasoner:
+    # Most of a graph's processes have no use for the language, which is slow to import.
+    from qos_rl_nodes.qos.reasoner import Reasoner
+    from qos_rl_nodes.qos.wiring import check_bindings
+
     check_bindings(run.model, run.settings)
     reasoner = Reasoner(run.model, run.settings, run.lockstep)
     # Without lockstep the world has moved on meanwhile, so old beliefs would be wrong.
@@ -157,7 +162,7 @@ def build_gate(run: Run, observe_only: bool = False) -> Gate:
 
 
 def _of_handover(function: str) -> Callable[..., Any]:
-    """Import on first use, so that other runs start without SciPy."""
+    """Import on first use, so that other runs start sooner."""
     path = f"{__package__}.handover_stages:{function}"
     return lambda *arguments: pkgutil.resolve_name(path)(*arguments)
 
