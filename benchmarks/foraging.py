@@ -29,6 +29,8 @@ SCHEMES = {
     "heterogeneous": {"reward": "heterogeneous", "learner": "summing"},
     "monolithic": {"reward": "monolithic"},
     "unshared": {"sharing": "off"},
+    "default_on_progress": {"reward": "progress"},
+    "summing_on_service": {"learner": "summing"},
     "w_learning": {"learner": "w_learning"},
 }
 
@@ -100,7 +102,7 @@ def crowding(out, options):
     row("Robots", "Greedy", "Learned", "Difference", "Home at night: greedy", "Learned")
     for robots in options.robots:
         pairs = []
-        for seed in seeds(options.pairs):
+        for seed in seeds(options.seeds):
             source = out / f"default_{seed}"
             train(source, seed=seed)
             days = {"seed": seed + 1000, "robots": robots, "minutes": 5}
@@ -141,9 +143,8 @@ def main():
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--out", type=Path, default=Path("runs/foraging_benchmark"))
     parser.add_argument("--seeds", type=int, default=30)
-    parser.add_argument("--only", nargs="+", choices=SCHEMES, default=list(SCHEMES)[:5])
-    parser.add_argument("--robots", type=int, nargs="+", default=[8], help="for crowding")
-    parser.add_argument("--pairs", type=int, default=12, help="of runs, for crowding")
+    parser.add_argument("--only", nargs="+", choices=SCHEMES, default=list(SCHEMES))
+    parser.add_argument("--robots", type=int, nargs="+", default=[4, 8, 12], help="for crowding")
     options = parser.parse_args()
     for part in options.parts:
         parts[part](options.out.absolute(), options)

@@ -22,7 +22,7 @@ reward: &terms
   dropped_away: {event: {have_puck: false}, while: {at_home: false}, scale: -1}
   woke_at_home: {event: {night_time: false}, while: {at_home: true}, scale: 10}
   woke_away: {event: {night_time: false}, while: {at_home: false}, scale: -10}
-  homeward:
+  homeward: &homeward
     progress: home_distance
     towards: lower
     during: homing
@@ -30,13 +30,15 @@ reward: &terms
     scale: 1  # For each metre.
     patience: 4
     stalled: -0.5
-  apart:
+    advice: true
+  apart: &apart
     progress: intruder_distance
     towards: higher
     during: dispersing
     scale: 0.4
     patience: 3
     stalled: -0.5
+    advice: true
 
 discount: {per_second: 0.95}
 sample_policy_every: 30
@@ -45,8 +47,20 @@ report: qos_rl_nodes.experiments.report.foraging:extras
 options:
   reward:
     help: the reward scheme
-    default: progress
+    default: service
     choices:
+      # The paper's best, with more say for the estimators, and nights that are quiet.
+      service:
+        reward:
+          <<: *terms
+          homeward: {<<: *homeward, scale: 10}
+          apart: {<<: *apart, scale: 4, while: {night_time: false}}
+          restless:
+            metric: moving
+            by: integral
+            while: {night_time: true, at_home: true}
+            scale: -2  # For each second.
+            advice: true
       monolithic:
         reward: {<<: *terms, grasped: null, dropped_away: null, woke_at_home: null, woke_away: null,
                  homeward: null, apart: null}
@@ -94,6 +108,14 @@ contexts:
   at_home: {<<: *home, below: 0.9, dead_band: 0.1}
   intruder_distance: &intruder {<<: *home, topic: intruder}
   near_intruder: {<<: *intruder, below: 0.8, dead_band: 0.15}
+  moving:
+    topic: odom
+    type: nav_msgs/msg/Odometry
+    field: twist.twist.linear
+    reduce: norm
+    above: 0.05
+    dead_band: 0.02
+    timeout: 1.0
 
 action: {topic: behavior, type: std_msgs/msg/String, message: {data: $action}}
 

@@ -30,6 +30,7 @@ class Choices:
     discount: float  # For each decision; 0 when a choice has no bearing on later ones.
     timed: bool = False  # Then `discount` is for each second that a decision lasts.
     terms: tuple[str, ...] = ()  # The names of the reward's terms.
+    advice: tuple[str, ...] = ()  # Those that judge the action in hand, and not where it leads.
 
     def discounts(self, duration: float) -> tuple[float, float]:
         """Return what a decision's own reward and all that follows it count for, at its start."""

@@ -10,19 +10,45 @@ from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.common.triggers import Trigger
 
 MAX_SCALE = 1e12
+_COMMON_KEYS = ("while", "scale", "advice")
+
+
+class _Condition:
+    """A term's `while`, as it stands after all of a batch. Without one it always holds.
+
+    It is any of a list of alternatives, as a trigger is, but one may name several contexts.
+    """
+
+    def __init__(self, setting: Setting) -> None:
+        self._alternatives = [list(map(Trigger, _parts(item))) for item in setting.items()]
+        self.names = [name for each in self._alternatives for part in each for name in part.names]
+        self._values: dict[str, Value] = {}
+        self.holds = not self.names
+
+    def follow(self, samples: Sequence[Sample]) -> bool:
+        for name, value in samples if self.names else ():
+            if name in self.names:
+                self._values[name] = value
+                self.holds = any(
+                    all(part.holds(self._values) for part in each) for each in self._alternatives
+                )
+        return self.holds
 
 
 class MetricTerm:
     """A metric or numeric context, by its final value, its change or its integral over time."""
 
     def __init__(self, setting: Setting) -> None:
-        setting.only("metric", "by", "scale", "baseline")
+        setting.only("metric", "by", "baseline", *_COMMON_KEYS)
         self._metric: str = setting["metric"].text()
         self._by: str = setting["by"].choice(("final", "change", "integral"), "final")
         self._scale = setting["scale"].number(1.0, least=-MAX_SCALE, most=MAX_SCALE)
         # The level that earns nothing, so that a weight does not also pay for passing time.
         self._baseline = setting["baseline"].number(0.0, least=-MAX_SCALE, most=MAX_SCALE)
-        self.names = [self._metric]
+        self._condition = _Condition(setting["while"])
+        if self._condition.names and self._by != "integral":
+            raise setting["while"].error("needs 'by: integral'")
+        self.names = [self._metric, *self._condition.names]
         self._first: float | None = None
         self._last: float | None = None
         self._time = 0.0
@@ -33,8 +59,9 @@ class MetricTerm:
         self._area = 0.0
 
     def observe(self, time: float, samples: Sequence[Sample]) -> None:
-        previous, elapsed = self._last, time - self._time
+        previous, elapsed = self._last, (time - self._time) * self._condition.holds
         self._time = time
+        self._condition.follow(samples)
         for name, value in samples:
             if name == self._metric:
                 number = _number(value)
@@ -55,28 +82,11 @@ class MetricTerm:
         return self._scale * (self._last - self._first if self._by == "change" else self._area)
 
 
-class _Condition:
-    """A term's `while`, as it stands after all of a batch. Without one it always holds."""
-
-    def __init__(self, setting: Setting) -> None:
-        self._trigger = Trigger(setting)
-        self.names = self._trigger.names
-        self._values: dict[str, Value] = {}
-        self.holds = not self.names
-
-    def follow(self, samples: Sequence[Sample]) -> bool:
-        for name, value in samples if self.names else ():
-            if name in self.names:
-                self._values[name] = value
-                self.holds = self._trigger.holds(self._values)
-        return self.holds
-
-
 class EventTerm:
     """A fixed amount each time that something happens."""
 
     def __init__(self, setting: Setting) -> None:
-        setting.only("event", "while", "scale")
+        setting.only("event", *_COMMON_KEYS)
         self._trigger = Trigger(setting["event"])
         self._scale = setting["scale"].number(1.0, least=-MAX_SCALE, most=MAX_SCALE)
         self._condition = _Condition(setting["while"])
@@ -103,9 +113,7 @@ class ProgressTerm:
     """
 
     def __init__(self, setting: Setting, actions: Sequence[str]) -> None:
-        setting.only(
-            *("progress", "towards", "during", "while", "scale"), *("patience", "step", "stalled")
-        )
+        setting.only("progress", "towards", "during", "patience", "step", "stalled", *_COMMON_KEYS)
         self._name: str = setting["progress"].text()
         self._sign = -1 if setting["towards"].choice(("lower", "higher")) == "lower" else 1
         self._during = [actions.index(each.choice(actions)) for each in setting["during"].items()]
@@ -199,6 +207,11 @@ def _read_term(setting: Setting, actions: Sequence[str]) -> Term:
     if setting["progress"]:
         return ProgressTerm(setting, actions)
     return EventTerm(setting) if setting["event"] else MetricTerm(setting)
+
+
+def _parts(item: Setting) -> list[Setting]:
+    entries = item.entries() if item.is_mapping else {}
+    return [Setting({name: own}, own.place, item.name) for name, own in entries.items()] or [item]
 
 
 def _number(value: Value) -> float | None:

@@ -32,11 +32,13 @@ class Task:
             *("lasts_while", "interruptible"),
         )
         self.episode = settings["episode"].only("ends", "terminates", "decisions", "counted_by")
+        terms = settings["reward"].entries()
         self.choices = Choices(
             _names(settings["state"]),
             _names(settings["actions"]),
             *_read_discount(settings["discount"]),
-            terms=tuple(settings["reward"].entries()),
+            terms=tuple(terms),
+            advice=tuple(name for name, term in terms.items() if term["advice"].flag(False)),
         )
         for feature in settings["state"].items():
             if feature.text() in _RESERVED:

@@ -77,14 +77,54 @@ def test_it_explores_to_the_end_of_a_chain_at_any_scale(scale):
     assert [np.argmax(learner.values((str(n),))) for n in range(8)] == [0, 1] * 4
 
 
-def test_the_timed_default_resumes_bit_for_bit():
-    choices = replace(choices_of(2, 3, 0.9), timed=True)
+def advised(seconds, state, action, pay, progress, following):
+    rewards = {"pay": pay, "progress": progress}
+    return replace(lasting(seconds, state, action, 0, following), rewards=rewards)
+
+
+@pytest.mark.parametrize(("advice", "best_at_a"), [((), 1), (("progress",), 0)])
+def test_advice_is_no_reason_to_go_where_it_is_given(advice, best_at_a):
+    """Straying from A to B earns nothing, but coming back is progress."""
+    learner = build("default", replace(TIMED, advice=advice))
+    for _ in range(50):
+        learner.learn(advised(1, A, 0, 1.0, 0.0, A))
+        learner.learn(advised(1, A, 1, 0.0, 0.0, B))
+        learner.learn(advised(1, B, 0, 0.0, 0.0, A))
+        learner.learn(advised(1, B, 1, 0.0, 9.0, A))
+    assert [np.argmax(learner.values(state)) for state in (A, B)] == [best_at_a, 1]
+
+
+def test_one_unlucky_try_does_not_rule_out_what_advice_favours_elsewhere():
+    learner, rng = build("default", replace(TIMED, advice=("progress",))), np.random.default_rng(0)
+    for _ in range(20):
+        learner.learn(advised(2, A, 0, 0.0, 0.0, A))
+        learner.learn(advised(2, A, 1, 0.0, 2.0, A))
+    learner.learn(advised(2, B, 1, 0.0, -3.0, B))
+    for _ in range(10):
+        action = learner.choose(B, (0, 1), rng)
+        learner.learn(advised(2, B, action, 0.0, 2.0 * action, B))
+    assert np.argmax(learner.values(B)) == 1
+
+
+def test_a_checkpoint_of_a_task_without_advice_opens():
+    learner, resumed = build("default", TIMED), build("default", TIMED)
+    learner.learn(lasting(2, A, 0, 1.0))
+    saved = learner.snapshot()
+    del saved["seen"]["advice"]
+    resumed.restore(saved)
+    assert resumed.snapshot() == learner.snapshot()
+
+
+@pytest.mark.parametrize("advised_too", [False, True])
+def test_the_timed_default_resumes_bit_for_bit(advised_too):
+    choices = replace(choices_of(2, 3, 0.9), timed=True, advice=("progress",) * advised_too)
     steady, resumed = build("default", choices), build("default", choices)
     for number, transition in enumerate(wander(choices, 0, 80)):
         saved, resumed = json.dumps(resumed.snapshot(), allow_nan=False), build("default", choices)
         resumed.restore(json.loads(saved))
         for learner in (steady, resumed):
-            learner.learn(replace(transition, duration=number % 5))
+            rewards = transition.rewards | {"progress": number % 3 - 1.0}
+            learner.learn(replace(transition, duration=number % 5, rewards=rewards))
         assert steady.snapshot() == resumed.snapshot()
 
 

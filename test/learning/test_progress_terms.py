@@ -61,6 +61,19 @@ def test_an_event_is_judged_by_the_whole_of_its_batch(tmp_path):
     assert b.lessons[0].rewards == {"home": 1, "away": 0}
 
 
+def test_an_integral_counts_while_all_of_one_alternative_holds(tmp_path):
+    quiet_hours = [{"night": True, "home": True}, {"guests": True}]
+    b = bench(tmp_path, noise={"metric": "loud", "by": "integral", "while": quiet_hours})
+    b.feed(size="S", loud=True, night=True, home=False, guests=False)
+    b.feed(home=True, after=8)
+    b.feed(night=False, after=2)
+    b.feed(guests=True, after=16)
+    b.feed(size="M", after=1)
+    assert b.lessons[0].reward == pytest.approx(3)
+    with pytest.raises(InputError, match="needs 'by: integral'"):
+        bench(tmp_path / "other", noise={"metric": "loud", "while": quiet_hours})
+
+
 def test_a_decision_lasts_while_a_reflex_finishes(tmp_path):
     b = bench(tmp_path, BY_EVENTS | {"lasts_while": {"unloading": True}}, done={"event": "done"})
     b.feed(size="S", unloading=False)

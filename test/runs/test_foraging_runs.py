@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 PAPER = ["grasped", "delivered", "dropped_away", "woke_at_home", "woke_away"]
+PROGRESS = [*PAPER, "homeward", "apart"]
 
 
 def read(folder, name="summary.json"):
@@ -49,7 +50,8 @@ def test_a_team_learns_resumes_and_reports(qos_rl):
     [
         (("--reward", "monolithic"), "q_learning", ["delivered"]),
         (("--reward", "heterogeneous", "--learner", "summing"), "summing", PAPER),
-        (("--learner", "w_learning"), "w_learning", [*PAPER, "homeward", "apart"]),
+        (("--reward", "progress", "--learner", "summing"), "summing", PROGRESS),
+        (("--learner", "w_learning"), "w_learning", [*PROGRESS, "restless"]),
     ],
 )
 def test_the_papers_schemes_share_nothing(qos_rl, options, learner, terms):

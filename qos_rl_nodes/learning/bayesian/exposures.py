@@ -18,7 +18,8 @@ class Exposures:
     """A change is from one state to another. Row 0 of the states is the end of an episode.
 
     `sums` is by change, action and the four columns above. All are discounted to the start of
-    their decision, so that the rates which follow from them give exact values.
+    their decision, so that the rates which follow from them give exact values. Terms that are
+    advice are left out of them, and summed in `advice`.
     """
 
     def __init__(self, choices: Choices) -> None:
@@ -32,6 +33,7 @@ class Exposures:
         self._sums = np.zeros((0, len(choices.actions), 4))
         self.seconds = np.zeros((1, len(choices.actions)))  # By row and action, with spare rows.
         self.barred = np.zeros((1, len(choices.actions)), bool)
+        self.advice = np.zeros((1, len(choices.actions), 2))  # Likewise: sums and sums of squares.
 
     @property
     def table(self) -> Any:
@@ -53,7 +55,9 @@ class Exposures:
                 self.barred[end, list(transition.next_allowed)] = False
         duration = max(transition.duration, SHORTEST)
         share, discount = self._choices.discounts(duration)
-        seconds, reward = share * duration, share * transition.reward
+        advice = share * sum(transition.rewards.get(name, 0.0) for name in self._choices.advice)
+        seconds, reward = share * duration, share * transition.reward - advice
+        self.advice[start, transition.action] += advice, advice * advice
         change = self._change(start, end)
         self._sums[change, transition.action] += seconds, reward, reward * reward, discount
         self.seconds[start, transition.action] += seconds
@@ -66,6 +70,7 @@ class Exposures:
             "changes": self.table[:2].tolist(),
             "sums": self._sums[: len(self._changes)].tolist(),
             "seconds": self.seconds[:rows].tolist(),
+            "advice": self.advice[:rows].tolist(),
             "barred": np.flatnonzero(self.barred).tolist(),
         }
 
@@ -81,6 +86,8 @@ class Exposures:
         if (self._sums[..., [SECONDS, SQUARES, ENDINGS]] < 0).any():
             raise ValueError("a number is out of range")
         self.seconds = saved_numbers(snapshot["seconds"], *shape, least=0)
+        self.advice = saved_numbers(snapshot.get("advice", np.zeros((*shape, 2))), *shape, 2)
+        saved_numbers(self.advice[..., 1], *shape, least=0)
         self.barred = np.zeros(shape, bool)
         self.barred.flat[saved_indices(snapshot["barred"], 0, self.barred.size)] = True
 
@@ -90,6 +97,7 @@ class Exposures:
             self.states.append(state)
             self.seconds = with_room(self.seconds, len(self.states))
             self.barred = with_room(self.barred, len(self.states))
+            self.advice = with_room(self.advice, len(self.states))
         return self.rows[state]
 
     def _change(self, start: int, end: int) -> int:

@@ -4,6 +4,9 @@ Its Q-values are those of semi-Markov Q-learning (Bradtke and Duff, 1994) with e
 replayed until they settle. Evidence is counted in seconds and not in tries, since a decision that
 an event cuts short says little. Events that no action brings about, such as nightfall, are found
 by empirical Bayes and given one rate for all actions, so that none gets the credit for them.
+
+Advice counts towards the choice that earned it, and is not passed back to earlier ones. Otherwise
+a state with much progress still to make would look good, and so would the way into it.
 """
 
 from __future__ import annotations
@@ -121,17 +124,21 @@ class _Model:
         self._likely, self._rewards = likely, self._by_cell(rewards)
         self._weights = seen.decay * self._seconds + self._by_cell(likely) + _TINY
         self._horizon = 1 / seen.decay
+        self._growth = np.log(np.e + self._total / self._horizon)[:, None]
+        self._advice = self._weigh_advice(*seen.advice[:rows].transpose(2, 0, 1))
 
     def plan(self, last: Array) -> Array:
         start = np.zeros((2, len(self._seconds)))
-        start[:, : last.shape[1]] = last[:2].max(axis=2)
-        expected = self._iterate(self._rewards, start[0], hopeful=False)
-        bonus = self._bonus(expected.max(axis=1))
-        hoped = self._iterate(self._rewards + bonus, start[1], hopeful=True)
+        advice = self._advice
+        planned = advice[:, : last.shape[1]]
+        start[:, : last.shape[1]] = _at(last[:2] - planned, last[:2].argmax(axis=2))
+        expected = self._iterate(self._rewards, advice[0], start[0], hopeful=False)
+        bonus = self._bonus(_at(expected - advice[0], expected.argmax(axis=1)))
+        hoped = self._iterate(self._rewards + bonus, advice[1], start[1], hopeful=True)
         return np.array([expected, hoped, self._seconds])
 
-    def _iterate(self, rewards: Array, values: Array, hopeful: bool) -> Array:
-        """Return Q, by modified policy iteration. A state not yet tried is like the others."""
+    def _iterate(self, rewards: Array, advice: Array, values: Array, hopeful: bool) -> Array:
+        """Return Q plus advice, by modified policy iteration. A new state is like the others."""
         tried, rows = self._seconds > 0, np.arange(len(values))
         usable = tried & ~self._barred
         known = usable.sum(axis=1) > 0
@@ -139,7 +146,7 @@ class _Model:
         start, end, changes = self._start, self._end, np.arange(len(self._start))
         q = self._backup(rewards, values)
         for _ in range(IMPROVEMENTS if known.any() else 0):
-            best = np.where(usable, q, -np.inf).argmax(axis=1)
+            best = np.where(usable, q + advice, -np.inf).argmax(axis=1)
             values, weights = q[rows, best], self._weights[rows, best]
             gains = rewards[rows, best] / weights
             gains[unknown] = values[known].max() if hopeful else values[known].mean()
@@ -148,6 +155,7 @@ class _Model:
             for _ in range(SWEEPS):
                 values = gains + np.bincount(start, chances * values[end], len(gains))
             q = self._backup(rewards, values)
+        q += advice
         # A frozen policy must not prefer a leap in the dark to a known way.
         worst = np.where(tried, q, np.inf).min(axis=1, keepdims=True)
         worst[np.isinf(worst)] = 0
@@ -165,13 +173,30 @@ class _Model:
         usual = by_state.sum() / seconds or self._squares.sum() / seconds or 1.0
         # A state's own variance counts once it has been watched for about a horizon.
         variance = (by_state + usual * self._horizon) / (self._total + self._horizon)
-        growth = np.log(np.e + self._total / self._horizon)
-        bonus: Array = OPTIMISM * np.sqrt((variance * growth)[:, None] * self._seconds)
+        bonus: Array = OPTIMISM * np.sqrt(variance[:, None] * self._growth * self._seconds)
         return bonus
+
+    def _weigh_advice(self, sums: Array, squares: Array) -> Array:
+        """Return the expected and the hoped advice, over a decision of the state's usual length.
+
+        Where an action gets any, what it gets elsewhere counts as one more try.
+        """
+        advised, prior = squares > 0, FIRST_TRY * self._horizon
+        share = advised * prior / ((self._seconds * advised).sum(axis=0) + _TINY)
+        seconds = self._seconds + prior
+        rate = (sums + share * sums.sum(axis=0)) / seconds
+        luck = OPTIMISM * np.sqrt((squares + share * squares.sum(axis=0)) * self._growth) / seconds
+        lasts = self._total / self._weights.sum(axis=1)
+        advice: Array = lasts[:, None] * np.array([rate, rate + luck])
+        return advice
 
     def _by_cell(self, by_change: Array) -> Array:
         sums = np.bincount(self._cells, by_change.ravel(), self._seconds.size)
         return sums.astype(float).reshape(self._seconds.shape)
+
+
+def _at(values: Array, actions: Indices) -> Array:
+    return np.take_along_axis(values, actions[..., None], -1)[..., 0]
 
 
 def _spread(endings: Array, by_chance: Array, shares: Array, kind: Indices) -> Array:
