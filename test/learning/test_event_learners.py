@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from learner_rig import build, choices_of, step
-from test_learner_contract import wander
 
 from qos_rl_nodes.common.errors import InputError
+from qos_rl_nodes.learning.contract import wander
 
 TIMED = replace(choices_of(1, 2, 0.9), timed=True)
 A, B = ("a",), ("b",)
@@ -119,7 +119,7 @@ def test_a_checkpoint_of_a_task_without_advice_opens():
 def test_the_timed_default_resumes_bit_for_bit(advised_too):
     choices = replace(choices_of(2, 3, 0.9), timed=True, advice=("progress",) * advised_too)
     steady, resumed = build("default", choices), build("default", choices)
-    for number, transition in enumerate(wander(choices, 0, 80)):
+    for number, transition in enumerate(wander(choices, ("ab", "xyz"), 80, stocked=True)):
         saved, resumed = json.dumps(resumed.snapshot(), allow_nan=False), build("default", choices)
         resumed.restore(json.loads(saved))
         for learner in (steady, resumed):
