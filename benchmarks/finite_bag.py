@@ -7,8 +7,8 @@ import argparse
 
 import numpy as np
 from learning import FIRST_SEED, play
-from scipy import stats
 
+from qos_rl_nodes.experiments.report.curves import interval
 from qos_rl_nodes.learning.bayesian.learner import Bayesian
 
 EPISODES = 60
@@ -23,8 +23,8 @@ class IgnoringScarcity(Bayesian):
 
 def mean(values):
     """Spell a mean in percent with its 95% t interval."""
-    half = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
-    return f"{100 * np.mean(values):.1f} ± {100 * half:.1f}"
+    middle, half = interval(values)
+    return f"{100 * middle:.1f} ± {100 * half:.1f}"
 
 
 def late_scores(learner, tastes, seeds):

@@ -14,10 +14,9 @@ import time
 from pathlib import Path
 from statistics import fmean
 
-from scipy import stats
-
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.experiments import training
+from qos_rl_nodes.experiments.report import curves as charts
 from qos_rl_nodes.experiments.report import write_report
 from qos_rl_nodes.experiments.run_folder import open_run
 from qos_rl_nodes.sim.foraging.team import greedy, play, shipped_settings
@@ -52,9 +51,8 @@ def train(folder, **options):
 
 def interval(values, form=".1%"):
     """Spell a mean with its 95% confidence interval."""
-    values = list(values)
-    half = stats.sem(values) * stats.t.ppf(0.975, len(values) - 1) if values[1:] else math.nan
-    return f"{fmean(values):{form}} ± {half:{form}}"
+    mean, half = charts.interval(list(values))
+    return f"{mean:{form}} ± {half:{form}}"
 
 
 def row(*cells):

@@ -19,10 +19,11 @@ from qos_rl_nodes.safety.base import read_base
 from qos_rl_nodes.safety.gate import Gate
 from qos_rl_nodes.sim.physics import model
 from qos_rl_nodes.sim.physics.engine import BUMPED, SPEED
-from qos_rl_nodes.sim.physics.scene import Body, Box, Cylinder, Pose, Robot, Scene, room
+from qos_rl_nodes.sim.physics.scene import Body, Box, Cylinder, Robot, Scene, room
 from qos_rl_nodes.sim.physics.simulation import PLANAR, Simulation
 from qos_rl_nodes.sim.physics.topics import RobotTopics
 from qos_rl_nodes.sim.physics.world import PhysicsWorld
+from qos_rl_nodes.tasks.steering import Pose
 
 ENGINES = {"planar": PLANAR, "gazebo": "qos_rl_nodes.gazebo.engine:GazeboEngine"}
 PERIOD = PhysicsWorld.period

@@ -13,7 +13,8 @@ from qos_rl_nodes.gazebo.engine import GazeboEngine
 from qos_rl_nodes.sim.physics import model
 from qos_rl_nodes.sim.physics.engine import YAW
 from qos_rl_nodes.sim.physics.planar.engine import PlanarEngine
-from qos_rl_nodes.sim.physics.scene import Pose, Robot, Scene
+from qos_rl_nodes.sim.physics.scene import Robot, Scene
+from qos_rl_nodes.tasks.steering import Pose
 
 PERIOD = 0.1
 SCENE = Scene("open_floor", (Robot("robot", Pose(0, 0)),))

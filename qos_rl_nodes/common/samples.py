@@ -57,20 +57,27 @@ class GapDetector:
 
 
 class BacklogDetector:
-    """Notices batches that were held up, as by a dropped link, until the stream has caught up."""
+    """Notices batches that were held up, by a dropped link or a slow reader, until it catches up.
 
-    LATE = 1.0
+    The two clocks have any offset, so it goes by the least lag seen, which may drift a little.
+    """
 
-    def __init__(self) -> None:
+    DRIFT = 0.001  # Seconds for each second.
+
+    def __init__(self, late: float) -> None:
         self.behind = False
+        self._late = late
         self._source = ""
-        self._lag = 0.0  # Of the last batch that was on time. The two clocks have any offset.
+        self._least_lag = self._heard_at = 0.0
 
     def take(self, now: float, batch: Batch) -> None:
         lag = now - batch.time
-        self.behind = batch.source == self._source and lag > self._lag + self.LATE
-        if not self.behind:
-            self._source, self._lag = batch.source, lag
+        drifted = self._least_lag + self.DRIFT * (now - self._heard_at)
+        # A gap may be a restart further up, during which the stream's time stood still.
+        restarted = batch.source != self._source or batch.gap
+        self._least_lag = lag if restarted else min(lag, drifted)
+        self._source, self._heard_at = batch.source, now
+        self.behind = lag > self._least_lag + self._late
 
 
 def label(value: Value) -> str:

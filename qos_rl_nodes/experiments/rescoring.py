@@ -25,14 +25,9 @@ from qos_rl_nodes.experiments.run_config import CONFIG, INPUTS, Run
 from qos_rl_nodes.experiments.stages import build_reasoner, build_selector, build_world
 from qos_rl_nodes.learning import checkpoint
 from qos_rl_nodes.learning.checkpoint import Checkpoint
-from qos_rl_nodes.learning.journal import (
-    CONTEXTS_CSV,
-    DECISIONS_CSV,
-    NO_REWARD,
-    NOT_EXECUTED,
-    Outcome,
-)
+from qos_rl_nodes.learning.journal import NO_REWARD, NOT_EXECUTED, Outcome
 from qos_rl_nodes.learning.learner import Transition
+from qos_rl_nodes.learning.logbook import CONTEXTS_CSV, DECISIONS_CSV
 from qos_rl_nodes.learning.rewards import Rewards
 
 RESCORABLE = {"model", "tuning"}

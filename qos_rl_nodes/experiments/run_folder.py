@@ -24,12 +24,12 @@ from qos_rl_nodes.experiments.rescoring import finish_rescoring, rescore
 from qos_rl_nodes.experiments.resolving import resolve
 from qos_rl_nodes.experiments.run_config import CONFIG, INPUTS, MAX_ROBOTS, Run, load_run
 from qos_rl_nodes.experiments.stages import build_keeper, build_world
-from qos_rl_nodes.learning import checkpoint, journal
+from qos_rl_nodes.learning import checkpoint, journal, logbook
 from qos_rl_nodes.learning.checkpoint import Checkpoint
 
 _OURS = (
     *(CONFIG, INPUTS, checkpoint.NAME, checkpoint.PREVIOUS),
-    *(journal.DECISIONS_CSV, journal.CONTEXTS_CSV, journal.VALUES_JSONL),
+    *(logbook.DECISIONS_CSV, logbook.CONTEXTS_CSV, journal.VALUES_JSONL),
     *("runs.csv", "lessons.txt", "episodes.csv", "summary.json", "report.html"),
 )
 

@@ -7,7 +7,7 @@ from typing import Any
 from qos_rl_nodes.gazebo.robot_sdf import FINGERS, WHEELS
 from qos_rl_nodes.gazebo.server import Server
 from qos_rl_nodes.sim.physics import model
-from qos_rl_nodes.sim.physics.scene import Pose
+from qos_rl_nodes.tasks.steering import Pose
 
 
 class Figure:

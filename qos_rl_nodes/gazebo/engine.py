@@ -21,7 +21,8 @@ from qos_rl_nodes.gazebo.window import Window, check_window
 from qos_rl_nodes.gazebo.world_sdf import world_sdf
 from qos_rl_nodes.sim.physics.engine import BUMPED, Engine, Floats, Readings
 from qos_rl_nodes.sim.physics.planar.engine import PlanarEngine
-from qos_rl_nodes.sim.physics.scene import Pose, Scene
+from qos_rl_nodes.sim.physics.scene import Scene
+from qos_rl_nodes.tasks.steering import Pose
 
 LONGEST_STEP = 0.02
 LONGEST_FREE_STEP = 0.01

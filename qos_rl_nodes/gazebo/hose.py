@@ -22,7 +22,8 @@ from qos_rl_nodes.gazebo.robot_sdf import BASE
 from qos_rl_nodes.sim.hose.contacts import HOSE_DIAMETER
 from qos_rl_nodes.sim.hose.driving import HoseScene
 from qos_rl_nodes.sim.physics.model import BODY_HEIGHT
-from qos_rl_nodes.sim.physics.scene import Cylinder, Pose, Scene
+from qos_rl_nodes.sim.physics.scene import Cylinder, Scene
+from qos_rl_nodes.tasks.steering import Pose
 
 MODEL = "hose"
 HEIGHT = BODY_HEIGHT + 0.07

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from qos_rl_nodes.sim.physics.scene import Box, Color, Cylinder, Pose
+from qos_rl_nodes.sim.physics.scene import Box, Color, Cylinder
+from qos_rl_nodes.tasks.steering import Pose
 
 Point = tuple[float, float, float]
 

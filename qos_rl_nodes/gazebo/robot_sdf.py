@@ -20,7 +20,8 @@ from qos_rl_nodes.gazebo.markup import (
     visual,
 )
 from qos_rl_nodes.sim.physics import model
-from qos_rl_nodes.sim.physics.scene import Box, Cylinder, Pose, Robot
+from qos_rl_nodes.sim.physics.scene import Box, Cylinder, Robot
+from qos_rl_nodes.tasks.steering import Pose
 
 BASE = "base_link"
 SIDES = {"left": 1, "right": -1}

@@ -33,6 +33,7 @@ from qos_rl_nodes.learning.task import Task
 DECISIONS = "qos_rl/decisions"
 DECISION_PORT = Port("qos_rl_nodes/msg/Decision")
 SILENCE_SECONDS = 3.0
+LATE_SECONDS = 1.0
 UNSCORED_RUN = 10
 
 
@@ -92,7 +93,7 @@ class Selector(Keeper):
             watched -= set(task.choices.features)
         self._watched = sorted(watched)
         self._gaps = GapDetector()
-        self._backlog = BacklogDetector()
+        self._backlog = BacklogDetector(LATE_SECONDS)
         self._values: dict[str, Value] = {}
         self._fresh: dict[str, Value] = {}  # Sampled since the last decision ended.
         self._due_since: float | None = None

@@ -13,7 +13,7 @@ from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.common.stage import Message, Port, Problem, Stage
 from qos_rl_nodes.learning.pauses import Pauses
 from qos_rl_nodes.safety.base import ODOMETRY, read_base
-from qos_rl_nodes.tasks.steering import STOP, Pose, Velocity, pose_of
+from qos_rl_nodes.tasks.steering import STOP, Headway, Pose, Velocity, pose_of
 
 _STALL_SECONDS = 3.0
 _PROGRESS = 0.05  # In metres or radians.
@@ -126,13 +126,10 @@ class Carrier(Stage):
         return [Problem("delivery", self._trouble)] if self._trouble else []
 
     def _follow(self, steer: Callable[[], Velocity | None], check: Callable[[], None]) -> Errand:
-        mark, since = self._pose, self._now
+        headway = Headway(self._pose, self._now, _PROGRESS, _PROGRESS)
         while velocity := steer():
             check()
-            turned = abs(math.remainder(self._pose.yaw - mark.yaw, math.tau))
-            if max(turned, math.dist(self._pose[:2], mark[:2])) > _PROGRESS:
-                mark, since = self._pose, self._now
-            elif self._now - since > _STALL_SECONDS:
+            if headway.stalled_for(self._pose, self._now) > _STALL_SECONDS:
                 raise Setback("the way is blocked")
             yield velocity
 

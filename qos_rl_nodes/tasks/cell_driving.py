@@ -10,14 +10,23 @@ from qos_rl_nodes.common.driving import COMMAND, COMMAND_PORT, twist
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.common.stage import Message, Port, Problem, Stage
 from qos_rl_nodes.safety.base import ODOMETRY, read_base
-from qos_rl_nodes.tasks.steering import STOP, Point, Pose, Velocity, drive_to, pose_of, turn_to
+from qos_rl_nodes.tasks.steering import (
+    STOP,
+    Headway,
+    Point,
+    Pose,
+    Velocity,
+    drive_to,
+    pose_of,
+    turn_to,
+)
 
 Cell = tuple[int, int]
 Status = Literal["idle", "driving", "arrived", "blocked"]
 
 _SETTLE_SECONDS = 0.15  # Standing still, before an arrival counts.
 _FACING = 0.12
-_PROGRESS = 0.02  # In metres or radians.
+_PROGRESS = (0.02, 0.1)  # Metres, and enough radians that a noisy heading doesn't count.
 _NEAR = 3  # Tolerances from a centre, within which a cell needs no visit.
 
 
@@ -96,18 +105,14 @@ class CellDriver(Stage):
         bearing = math.atan2(goal[1] - self.pose.y, goal[0] - self.pose.x)
         backwards = self._reverses and math.cos(bearing - self.pose.yaw) < -0.1
         heading = bearing + math.pi * backwards
-        mark, since = self.pose, self._now
+        headway = Headway(self.pose, self._now, *_PROGRESS)
         phases: tuple[Callable[[], Velocity | None], ...] = (
             lambda: turn_to(self.pose, heading, self._limits, _FACING),
             lambda: drive_to(self.pose, goal, self._limits, self._tolerance, backwards),
         )
         for steer in phases:
             while velocity := steer():
-                turned = abs(math.remainder(self.pose.yaw - mark.yaw, math.tau))
-                # A wider step for turns, so that a noisy heading is not taken for progress.
-                if max(turned / 5, math.dist(self.pose[:2], mark[:2])) > _PROGRESS:
-                    mark, since = self.pose, self._now
-                elif self._now - since > self._patience:
+                if headway.stalled_for(self.pose, self._now) > self._patience:
                     return False
                 yield velocity
         return True

@@ -18,6 +18,8 @@ _WIDE = 0.3
 
 
 class Pose(NamedTuple):
+    """A body's centre on the floor, and its heading."""
+
     x: float
     y: float
     yaw: float = 0.0
@@ -25,6 +27,20 @@ class Pose(NamedTuple):
     def ahead(self, distance: float) -> Pose:
         x, y = self.x + distance * math.cos(self.yaw), self.y + distance * math.sin(self.yaw)
         return Pose(x, y, self.yaw)
+
+
+class Headway:
+    """Times how long a robot has neither moved by `distance` nor turned by `angle`."""
+
+    def __init__(self, pose: Pose, now: float, distance: float, angle: float) -> None:
+        self._mark, self._since = pose, now
+        self._distance, self._angle = distance, angle
+
+    def stalled_for(self, pose: Pose, now: float) -> float:
+        turned = abs(math.remainder(pose.yaw - self._mark.yaw, math.tau))
+        if turned > self._angle or math.dist(pose[:2], self._mark[:2]) > self._distance:
+            self._mark, self._since = pose, now
+        return now - self._since
 
 
 def pose_of(odometry: Any) -> Pose:

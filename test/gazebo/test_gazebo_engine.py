@@ -14,7 +14,8 @@ from qos_rl_nodes.gazebo.engine import GazeboEngine
 from qos_rl_nodes.sim.physics import model
 from qos_rl_nodes.sim.physics.engine import BUMPED, GAP, SPEED, TURN_RATE, YAW, X, Y
 from qos_rl_nodes.sim.physics.planar.engine import PlanarEngine
-from qos_rl_nodes.sim.physics.scene import Body, Cylinder, Pose, Prop, Robot, Scene, room
+from qos_rl_nodes.sim.physics.scene import Body, Cylinder, Prop, Robot, Scene, room
+from qos_rl_nodes.tasks.steering import Pose
 
 SCENE = Scene(
     "trial",

@@ -18,7 +18,7 @@ from qos_rl_nodes.cli.main import main
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.common.simulation import WorldSetup
 from qos_rl_nodes.sim.hose.driving import DrivingHose
-from qos_rl_nodes.sim.hose.game import read_records
+from qos_rl_nodes.sim.hose.game import LOG, logged
 from qos_rl_nodes.sim.physics.grid import CELL_SIZE
 from qos_rl_nodes.tasks.steering import Pose
 
@@ -30,6 +30,10 @@ CASES = [
     {"start": [[3, 5], [1, 5], [1, 3]], "goal": [[3, 5], [1, 5], [1, 3]]},
     {"start": [[6, 3], [4, 4], [2, 5]], "goal": [[6, 3], [4, 2], [2, 1]]},
 ]
+
+
+def read_records(folder):
+    return [record for record, _ in logged(folder / LOG)]
 
 
 @pytest.fixture(scope="module")

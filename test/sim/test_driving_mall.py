@@ -12,8 +12,8 @@ from qos_rl_nodes.experiments.stages import build_stage, stage_names
 from qos_rl_nodes.experiments.training import Ring
 from qos_rl_nodes.sim.mall.driving import DrivingMall
 from qos_rl_nodes.sim.physics.engine import BUMPED, GAP, SPEED
-from qos_rl_nodes.sim.physics.scene import Pose
 from qos_rl_nodes.tasks.santabot.floor_plan import COUNTER
+from qos_rl_nodes.tasks.steering import Pose
 
 CHILDREN = 6
 

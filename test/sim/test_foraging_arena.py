@@ -12,7 +12,7 @@ from qos_rl_nodes.sim.foraging.reference import load_reference
 from qos_rl_nodes.sim.foraging.search import CHOSEN_IN, _regress
 from qos_rl_nodes.sim.foraging.team import Team, greedy, play, shipped_settings
 from qos_rl_nodes.sim.foraging.world import DAYLIGHT
-from qos_rl_nodes.sim.physics.scene import Pose
+from qos_rl_nodes.tasks.steering import Pose
 
 SURE = {"grasp_failure": 0, "drop_rate": 0}
 

@@ -12,9 +12,9 @@ from qos_rl_nodes.common.simulation import WorldSetup
 from qos_rl_nodes.experiments.report.motion import motion_rows
 from qos_rl_nodes.sim.physics import model, recorder
 from qos_rl_nodes.sim.physics.planar.engine import PlanarEngine
-from qos_rl_nodes.sim.physics.scene import Body, Box, Pose, Prop, Robot, Scene
+from qos_rl_nodes.sim.physics.scene import Body, Box, Prop, Robot, Scene
 from qos_rl_nodes.sim.physics.world import PhysicsWorld
-from qos_rl_nodes.tasks.steering import pose_of
+from qos_rl_nodes.tasks.steering import Pose, pose_of
 
 CLOSE, OPEN = (("gripper/close", SimpleNamespace(data=close)) for close in (True, False))
 SCENE = Scene(

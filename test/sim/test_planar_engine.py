@@ -9,7 +9,8 @@ from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.sim.physics import model
 from qos_rl_nodes.sim.physics.engine import BUMPED, GAP, SPEED
 from qos_rl_nodes.sim.physics.planar.engine import PlanarEngine
-from qos_rl_nodes.sim.physics.scene import Body, Box, Cylinder, Pose, Prop, Robot, Scene, room
+from qos_rl_nodes.sim.physics.scene import Body, Box, Cylinder, Prop, Robot, Scene, room
+from qos_rl_nodes.tasks.steering import Pose
 
 ROOM = room(-1, -1, 1, 1)
 TIP = model.BODY_RADIUS + model.FINGER_LENGTH

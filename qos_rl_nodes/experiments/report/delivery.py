@@ -10,7 +10,7 @@ from qos_rl_nodes.common.tables import open_table
 from qos_rl_nodes.experiments.report import planning
 from qos_rl_nodes.experiments.report.extras import Extras
 from qos_rl_nodes.experiments.report.history import History
-from qos_rl_nodes.learning.journal import CONTEXTS_CSV
+from qos_rl_nodes.learning.logbook import CONTEXTS_CSV
 
 WINDOW, TARGET = 20, 0.95
 

@@ -13,8 +13,8 @@ from qos_rl_nodes.common.tables import open_table, uncell
 from qos_rl_nodes.experiments.report.extras import Extras
 from qos_rl_nodes.experiments.report.history import History
 from qos_rl_nodes.learning import policy_samples
-from qos_rl_nodes.learning.journal import DECISIONS_CSV
 from qos_rl_nodes.learning.learner import State
+from qos_rl_nodes.learning.logbook import DECISIONS_CSV
 from qos_rl_nodes.sim.foraging.reference import TOLERANCE, Reference, load_reference, spell
 from qos_rl_nodes.sim.foraging.tally import load_tally
 from qos_rl_nodes.tasks.foraging.forager import CONDITIONS

@@ -14,8 +14,9 @@ from qos_rl_nodes.common.tables import Table, open_table, uncell
 from qos_rl_nodes.common.world import Deed, Truth
 from qos_rl_nodes.experiments.run_config import Run, load_run
 from qos_rl_nodes.learning.checkpoint import NAME, PREVIOUS, Checkpoint
-from qos_rl_nodes.learning.journal import DECISIONS_CSV, NOT_EXECUTED
+from qos_rl_nodes.learning.journal import NOT_EXECUTED
 from qos_rl_nodes.learning.learner import State
+from qos_rl_nodes.learning.logbook import DECISIONS_CSV
 
 _TERM_PREFIX = "reward."
 

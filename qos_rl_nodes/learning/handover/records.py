@@ -7,17 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from qos_rl_nodes.common.errors import Unwritable
-from qos_rl_nodes.common.logs import START, Log, Mark, SampleLog, verify
-from qos_rl_nodes.common.samples import Batch
 from qos_rl_nodes.common.tables import cell
-from qos_rl_nodes.context.timeline import Timeline
-from qos_rl_nodes.learning.checkpoint import save_checkpoint
 from qos_rl_nodes.learning.handover.experience import Archive
 from qos_rl_nodes.learning.handover.spaces import ACTIONS
 from qos_rl_nodes.learning.handover.steps import Step
-from qos_rl_nodes.learning.journal import CONTEXTS_CSV, DECISIONS_CSV
-from qos_rl_nodes.learning.rescue import rescue
+from qos_rl_nodes.learning.logbook import DECISIONS_CSV, Logbook, verified_mark
 from qos_rl_nodes.learning.task import Task
 
 RUNS_CSV = "runs.csv"
@@ -41,7 +35,7 @@ class RunRecord:
 
 
 def saved_lessons(folder: Path, saved: dict[str, Any]) -> Iterator[str]:
-    left, _ = _verified(folder, saved, LESSONS)
+    left, _ = verified_mark(folder, saved, LESSONS, needed_to_learn=True)
     if left:
         with (folder / LESSONS).open(encoding="ascii") as file:
             while left > 0 and (line := file.readline()):
@@ -49,9 +43,7 @@ def saved_lessons(folder: Path, saved: dict[str, Any]) -> Iterator[str]:
                 yield line.strip()
 
 
-class Records:
-    """Writes nothing until `save`. `identity` goes into each checkpoint as it is."""
-
+class Records(Logbook):
     def __init__(
         self,
         folder: Path,
@@ -60,34 +52,20 @@ class Records:
         identity: dict[str, Any],
         resumed: dict[str, Any] | None,
     ) -> None:
-        def mark(name: str) -> Mark:
-            return _verified(folder, resumed, name) if resumed else START
-
+        super().__init__(folder, contexts, identity, resumed)
         terms = [f"reward.{term}" for term in task.settings["reward"].entries()]
         columns = ["episode", *task.choices.features, "action", *ACTIONS, "reward", "decision"]
         columns += ["time", "duration", "unscored", "bookmark", *terms]
-        self._decisions = Log(folder / DECISIONS_CSV, mark(DECISIONS_CSV), columns)
-        self._runs = Log(folder / RUNS_CSV, mark(RUNS_CSV), list(vars(RunRecord())))
-        self._contexts = SampleLog(folder / CONTEXTS_CSV, contexts, mark(CONTEXTS_CSV))
-        self._lessons = Log(folder / LESSONS, mark(LESSONS))
-        self._logs = (self._decisions, self._runs, self._contexts, self._lessons)
+        self._decisions = self._open(DECISIONS_CSV, columns)
+        self._runs = self._open(RUNS_CSV, list(vars(RunRecord())))
+        self._lessons = self._open(LESSONS, needed_to_learn=True)
         self._no_rewards = [""] * len(terms)
-        self._folder, self._identity = folder, identity
-        self._unsaved: dict[str, Any] | None = None
+        self._boundary: dict[str, Any] = {}
         self.archive = Archive()
         for text in saved_lessons(folder, resumed) if resumed else ():
             self.archive.add(text)
         self.episodes_done = int(resumed["episodes_done"]) if resumed else 0
         self.decisions_done = int(resumed["decisions_done"]) if resumed else 0
-        # A restarted graph's clock starts again, but the run's carries on.
-        self._timeline = Timeline()
-        self.time = self._timeline.advance(float(resumed["time"]) if resumed else 0.0)
-
-    def note_batch(self, batch: Batch) -> float:
-        """Log the batch's contexts, and return its time on the run's clock."""
-        self.time = self._timeline.advance(batch.time)
-        self._contexts.write_samples(self.time, batch.samples)
-        return self.time
 
     def note_step(self, step: Step, driver: str, bookmark: str) -> None:
         self.decisions_done += 1
@@ -112,32 +90,12 @@ class Records:
         self._runs.write_row([f"{each:.6g}" if type(each) is float else each for each in fields])
 
     def note_boundary(self, state: dict[str, Any]) -> None:
-        self._unsaved = self._identity | state
-        self._unsaved |= {
+        self._boundary = state | {
             "episodes_done": self.episodes_done,
             "decisions_done": self.decisions_done,
             "time": self.time,
-            "logs": {log.path.name: log.mark for log in self._logs},
         }
+        self._mark_boundary()
 
-    def save(self) -> None:
-        """Put the logs on disk, and then a checkpoint of the last boundary, if that is new."""
-        for log in self._logs:
-            log.flush()
-        if self._unsaved:
-            save_checkpoint(self._folder, self._unsaved)
-            self._unsaved = None
-
-    def close(self) -> None:
-        try:
-            self.save()
-        except Unwritable as error:
-            if self._unsaved:
-                raise rescue(error, self._folder, self._logs, self._unsaved) from None
-            raise
-
-
-def _verified(folder: Path, saved: dict[str, Any], name: str) -> Mark:
-    size, checksum = map(int, saved["logs"][name])
-    verify(folder / name, (size, checksum), needed_to_learn=name == LESSONS)
-    return size, checksum
+    def _state(self) -> dict[str, Any]:
+        return self._boundary

@@ -18,14 +18,13 @@ from qos_rl_nodes.common.driving import (
     twist,
     velocity_of,
 )
-from qos_rl_nodes.common.samples import ASSESSMENTS, BATCH_PORT, Batch, Value
+from qos_rl_nodes.common.samples import ASSESSMENTS, BATCH_PORT, BacklogDetector, Value
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.common.stage import Message, Port, Problem, Stage
 from qos_rl_nodes.common.triggers import Trigger
 
 MAX_TEACHERS = 16
 MOST_LAG = 0.2
-_CLOCK_DRIFT = 0.0001  # Seconds for each batch.
 PERSON, LEARNER, NOBODY = "person", "learner", "nobody"
 
 
@@ -82,7 +81,7 @@ class SuppliedPolicy(Stage):
         self._starts = Trigger(settings["decision"]["starts"])
         self._ends = Trigger(settings["decision"]["ends"])
         self._values: dict[str, Value] = {}
-        self._source, self._least_lag = "", 0.0
+        self._backlog = BacklogDetector(MOST_LAG)  # A slow teacher must skip what has piled up.
         self._faults: dict[str, str] = {}
 
     def step(self, now: float, messages: Sequence[Message]) -> list[Message]:
@@ -91,7 +90,8 @@ class SuppliedPolicy(Stage):
             if topic == ASSESSMENTS:
                 self._values.update(message.samples)
                 due = self._ends.fires(message.samples) and self._starts.holds(self._values)
-                if self._is_fresh(now, message) and due:
+                self._backlog.take(now, message)
+                if due and not self._backlog.behind:
                     view = MappingProxyType(self._values)
                     offers |= {name: partial(ask, view) for name, ask in self._callables.items()}
             else:
@@ -101,14 +101,6 @@ class SuppliedPolicy(Stage):
 
     def problems(self) -> list[Problem]:
         return [Problem(name, fault) for name, fault in self._faults.items()]
-
-    def _is_fresh(self, now: float, batch: Batch) -> bool:
-        """A slow teacher must skip what has piled up. The clocks differ, so go by the least lag."""
-        lag = now - batch.time
-        if batch.source != self._source:
-            self._source, self._least_lag = batch.source, lag
-        self._least_lag = min(lag, self._least_lag + _CLOCK_DRIFT)
-        return lag <= self._least_lag + MOST_LAG
 
     def _checked(self, name: str, ask: Callable[[], Any]) -> Any:
         try:

@@ -6,8 +6,9 @@ import math
 from collections.abc import Iterator
 from itertools import cycle
 
-from qos_rl_nodes.sim.physics.scene import Body, Box, Cylinder, Pose, Prop, Robot, Scene
+from qos_rl_nodes.sim.physics.scene import Body, Box, Cylinder, Prop, Robot, Scene
 from qos_rl_nodes.tasks.delivery.floor import Door, Floor
+from qos_rl_nodes.tasks.steering import Pose
 
 ROBOT = "robot"
 DOOR_WIDTH = 1.0

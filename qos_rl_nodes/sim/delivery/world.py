@@ -15,11 +15,11 @@ from qos_rl_nodes.common.stage import Message, Port
 from qos_rl_nodes.sim.delivery.building import ROBOT, bay, building
 from qos_rl_nodes.sim.physics.engine import GAP, SPEED
 from qos_rl_nodes.sim.physics.model import OPEN_GAP
-from qos_rl_nodes.sim.physics.scene import Pose
 from qos_rl_nodes.sim.physics.topics import WORLD_FRAME
 from qos_rl_nodes.sim.physics.world import PhysicsWorld
 from qos_rl_nodes.tasks.delivery.bearings import POINT_PORT
 from qos_rl_nodes.tasks.delivery.floor import Floor
+from qos_rl_nodes.tasks.steering import Pose
 
 ON_DUTY, DELIVERED, DISTURBANCE = "order/open", "order/delivered", "order/disturbance"
 COMPLETED, OVERDUE = "order/completed", "order/overdue"

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from qos_rl_nodes.common.settings import Setting
-from qos_rl_nodes.sim.physics.scene import Body, Cylinder, Pose, Prop, Robot, Scene, room
+from qos_rl_nodes.sim.physics.scene import Body, Cylinder, Prop, Robot, Scene, room
+from qos_rl_nodes.tasks.steering import Pose
 
 MAX_PUCKS = 200
 WALL_GAP = 0.45  # Robots turn away before they would reach a puck that lies nearer to a wall.

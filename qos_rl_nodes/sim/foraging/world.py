@@ -17,10 +17,10 @@ from qos_rl_nodes.safety.base import BOOL
 from qos_rl_nodes.sim.foraging.arena import Arena
 from qos_rl_nodes.sim.foraging.tally import CROWDED, Tally, load_tally
 from qos_rl_nodes.sim.physics.engine import BUMPED, GAP, YAW, X, Y
-from qos_rl_nodes.sim.physics.scene import Pose
 from qos_rl_nodes.sim.physics.topics import WORLD_FRAME
 from qos_rl_nodes.sim.physics.world import PhysicsWorld
 from qos_rl_nodes.tasks.shared_poses import TEAMMATES, TEAMMATES_PORT
+from qos_rl_nodes.tasks.steering import Pose
 
 BEAM, DAYLIGHT = "gripper/beam", "team/illuminance"
 DAY_LUX, NIGHT_LUX = 400.0, 5.0

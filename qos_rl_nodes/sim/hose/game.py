@@ -120,10 +120,6 @@ class GameWorld(World):
         self.game.resume(bookmark)
 
 
-def read_records(folder: Path) -> list[Record]:
-    return [record for record, _ in logged(folder / LOG)]
-
-
 def logged(path: Path) -> Iterator[tuple[Record, int]]:
     """Yield each record with its size in bytes."""
     if not path.exists():

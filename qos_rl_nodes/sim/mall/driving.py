@@ -15,9 +15,10 @@ from qos_rl_nodes.sim.mall.truth import judge
 from qos_rl_nodes.sim.mall.visitors import TEXT_PORT, Visitors
 from qos_rl_nodes.sim.mall.world import REQUEST, Mall
 from qos_rl_nodes.sim.physics.engine import GAP
-from qos_rl_nodes.sim.physics.scene import Pose, Prop
+from qos_rl_nodes.sim.physics.scene import Prop
 from qos_rl_nodes.sim.physics.world import PhysicsWorld
 from qos_rl_nodes.tasks.santabot.floor_plan import COUNTER
+from qos_rl_nodes.tasks.steering import Pose
 
 MAX_TOYS = 100
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import colorsys
 import math
 
-from qos_rl_nodes.sim.physics.scene import Body, Box, Cylinder, Pose, Prop, Robot, Scene, room
+from qos_rl_nodes.sim.physics.scene import Body, Box, Cylinder, Prop, Robot, Scene, room
 from qos_rl_nodes.tasks.santabot.floor_plan import COUNTER, GIFT_SPACING, HUB, gift_places
+from qos_rl_nodes.tasks.steering import Pose
 
 ROBOT = "santa"
 COUNTER_RADIUS = 0.1

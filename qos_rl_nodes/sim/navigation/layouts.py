@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qos_rl_nodes.sim.physics.scene import Body, Box, Cylinder, Pose, Robot, Scene, room
+from qos_rl_nodes.sim.physics.scene import Body, Box, Cylinder, Robot, Scene, room
+from qos_rl_nodes.tasks.steering import Pose
 
 ROBOT = "robot"
 _HALF_ROOM = 4.5

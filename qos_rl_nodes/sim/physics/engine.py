@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qos_rl_nodes.common.settings import Setting
-from qos_rl_nodes.sim.physics.scene import Pose, Scene
+from qos_rl_nodes.sim.physics.scene import Scene
+from qos_rl_nodes.tasks.steering import Pose
 
 Floats = NDArray[np.float64]
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from qos_rl_nodes.sim.physics.scene import Body, Box, Color, Pose
+from qos_rl_nodes.sim.physics.scene import Body, Box, Color
 from qos_rl_nodes.tasks.cell_driving import Cell, centre
+from qos_rl_nodes.tasks.steering import Pose
 
 # Two robots of the model pass each other diagonally with the gate's margin to spare.
 CELL_SIZE = 0.8

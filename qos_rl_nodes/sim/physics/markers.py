@@ -8,8 +8,9 @@ from types import SimpleNamespace as Fields
 
 from qos_rl_nodes.sim.physics import model
 from qos_rl_nodes.sim.physics.engine import Engine
-from qos_rl_nodes.sim.physics.scene import Box, Color, Cylinder, Pose
+from qos_rl_nodes.sim.physics.scene import Box, Color, Cylinder
 from qos_rl_nodes.sim.physics.topics import WORLD_FRAME, rotation
+from qos_rl_nodes.tasks.steering import Pose
 
 _CUBE, _CYLINDER = 1, 3
 _PAINT = 0.002

@@ -25,8 +25,6 @@ FINGER_LENGTH = 0.09  # From the front of the body.
 FINGER_THICKNESS = 0.01
 OPEN_GAP = 0.14  # Between the fingers. Closed on nothing, the gap is 0.
 GAP_SPEED = 0.35
-GRASP_DISTANCE = 0.2  # Where, along x, a prop's centre is best held.
-FOOTPRINT_RADIUS = math.hypot(BODY_RADIUS + FINGER_LENGTH, OPEN_GAP / 2 + FINGER_THICKNESS)
 
 BEAM_HEIGHT = 0.2  # Above props and fingers, and below the top of other robots.
 

@@ -7,20 +7,13 @@ engine runs: a layout that changes keeps its spare bodies out of the way, and pl
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from qos_rl_nodes.sim.physics.model import BODY_HEIGHT, BODY_RADIUS, RangeSensor
+from qos_rl_nodes.tasks.steering import Pose
 
 Color = tuple[float, float, float]  # Red, green and blue, from 0 to 1.
 GREY: Color = (0.55, 0.57, 0.6)
-
-
-class Pose(NamedTuple):
-    """A body's centre on the floor, and its heading."""
-
-    x: float
-    y: float
-    yaw: float = 0.0
 
 
 @dataclass(frozen=True)

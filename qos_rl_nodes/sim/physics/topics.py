@@ -11,7 +11,7 @@ from qos_rl_nodes.common.driving import COMMAND_PORT
 from qos_rl_nodes.common.stage import Message, Port
 from qos_rl_nodes.sim.physics import model
 from qos_rl_nodes.sim.physics.engine import YAW, X, Y
-from qos_rl_nodes.sim.physics.scene import Pose
+from qos_rl_nodes.tasks.steering import Pose
 
 WORLD_FRAME = "odom"  # The pose source is absolute, so all robots share it.
 GRIPPER_JOINT = "gripper_joint"

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.sim.physics import model
 from qos_rl_nodes.sim.physics.engine import GAP, SPEED, TURN_RATE, YAW, Engine, Floats, Readings
-from qos_rl_nodes.sim.physics.scene import Box, Pose, Scene
+from qos_rl_nodes.sim.physics.scene import Box, Scene
+from qos_rl_nodes.tasks.steering import Pose
 
 
 class PlanarEngine(Engine):
