@@ -1,11 +1,11 @@
 """Searches the simulator for the best fixed policy, and measures what each departure from it costs.
 
     python -m qos_rl_nodes.sim.foraging.search --rounds 2 > rough.yaml
-    python -m qos_rl_nodes.sim.foraging.search --after rough.yaml > config/references/foraging.yaml
+    python -m qos_rl_nodes.sim.foraging.search --after rough.yaml > second.yaml
 
 A run's luck moves the objective by about 6%, and 2% must be told apart. So each run departs from
 the best policy so far in several conditions at once, and a regression credits each departure.
-Bad departures add noise to that, so a second search leaves out what the first has ruled out.
+Bad departures add noise to that, so a later pass leaves out what the last has ruled out.
 """
 
 from __future__ import annotations
@@ -37,7 +37,7 @@ CHOSEN_IN = [c for c in itertools.product((False, True), repeat=4) if not (c[0] 
 ROUND = 30  # Runs between two fits.
 USUAL_RUNS, MOST_SHORT_RUNS = 12, 6
 MORNING = 12.0  # Seconds after dawn for which the night's behaviours still tell.
-_FIRST_SEED = 1_000_000
+_SEEDS_A_PASS = 1_000_000
 
 
 @dataclass
@@ -54,11 +54,11 @@ Findings = dict[Choice, Finding]
 
 
 class Search:
-    def __init__(self, settings: Setting, minutes: float) -> None:
+    def __init__(self, settings: Setting, minutes: float, first_seed: int) -> None:
         self._settings, self._minutes = settings, minutes
         self._arena = Arena.of(settings["simulator"], settings["robots"].integer())
         self._behaviors = [each.text() for each in settings["actions"].items()]
-        self._first_seed = _FIRST_SEED
+        self._first_seed = first_seed
         self._rng = random.Random(0)
         self._runs: list[tuple[Table, Tally]] = []
         self.best: Table = {condition: greedy(condition) for condition in CHOSEN_IN}
@@ -98,7 +98,6 @@ class Search:
                 self._open[condition].remove(behavior)
             if self.best[condition] not in self._open[condition]:
                 self.best[condition] = self._open[condition][0]
-        self._first_seed *= 2
 
     def refine(self) -> None:
         """Add a round of runs, move to the best behaviours, and drop those that clearly are not."""
@@ -217,12 +216,15 @@ def main() -> None:
     parser.add_argument("--robots", type=int, default=4)
     parser.add_argument("--rounds", type=int, default=3, help=f"of {ROUND} runs each; at least 2")
     parser.add_argument("--after", type=Path, help="the output of an earlier search")
+    parser.add_argument("--pass", type=int, dest="number", help="each has seeds of its own")
     options = parser.parse_args()
+    number = options.number or (2 if options.after else 1)
     if options.rounds < 2 or options.robots < 2:
         parser.error("needs at least 2 rounds and 2 robots")
     after = f" --after {options.after.name}" if options.after else ""
-    command = f"python -m {__spec__.name} --robots {options.robots}{after} --rounds"
-    search = Search(shipped_settings({"robots": options.robots}), minutes=15)
+    command = f"python -m {__spec__.name} --robots {options.robots}{after} --pass {number}"
+    command += f" --rounds {options.rounds}"
+    search = Search(shipped_settings({"robots": options.robots}), 15, number * _SEEDS_A_PASS)
     earlier = read_findings(options.after) if options.after else {}
     if earlier:
         search.rule_out(earlier)
@@ -231,7 +233,7 @@ def main() -> None:
     for done in range(1, options.rounds + 1):
         search.refine()
         print(f"{done} of {options.rounds} rounds", file=sys.stderr)
-    print(as_yaml(pooled(earlier, search.findings), options.robots, f"{command} {options.rounds}"))
+    print(as_yaml(pooled(earlier, search.findings), options.robots, command))
 
 
 if __name__ == "__main__":
