@@ -59,3 +59,11 @@ class World(Stage):
     def truth(self, episodes: Iterable[Sequence[Deed]]) -> Truth | None:
         """Judge a run with the same settings and setup, if this world can."""
         return None
+
+
+def world_class(simulator: Setting) -> type[World]:
+    # By import path, so that nothing that runs on a robot imports a simulator.
+    kind = simulator["world"].imported()
+    if not (isinstance(kind, type) and issubclass(kind, World)):
+        raise simulator["world"].error(f"must derive from {__name__}.World")
+    return kind

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import sys
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qos_rl_nodes.common.names import robot_names
+from qos_rl_nodes.common.plugins import blamed, is_own
 from qos_rl_nodes.common.settings import Setting, load_settings
 from qos_rl_nodes.common.simulation import WorldSetup
-from qos_rl_nodes.common.world import World
+from qos_rl_nodes.common.world import World, world_class
 from qos_rl_nodes.experiments.methods import SIDES, method_of
 from qos_rl_nodes.learning import task
 from qos_rl_nodes.learning.checkpoint import Checkpoint
@@ -105,11 +107,6 @@ class Run:
             "tuning": self.settings["tuning"].plain(),
         }
 
-    def world_class(self) -> type[World]:
-        # By import path, so that nothing that runs on a robot imports a simulator.
-        world: type[World] = self.settings["simulator"]["world"].imported()
-        return world
-
     def make_world(self, recorded: bool = True) -> World | None:
         """Return the run's simulator as it starts out, or None on hardware."""
         if not self.simulated:
@@ -123,7 +120,10 @@ class Run:
             folder=self.folder if recorded else None,
             robots=self.robots,
         )
-        return self.world_class()(self.settings["simulator"], setup)  # type: ignore[call-arg]
+        own = self.settings["simulator"]
+        name = own["world"].text()
+        with blamed(own["world"], f"{name}(settings, setup)") if is_own(name) else nullcontext():
+            return world_class(own)(own, setup)  # type: ignore[call-arg]
 
 
 def load_run(folder: Path) -> Run:

@@ -15,6 +15,7 @@ from qos_rl_nodes.common.errors import InputError, Unwritable
 from qos_rl_nodes.common.files import locked, write_atomically
 from qos_rl_nodes.common.names import robot_names
 from qos_rl_nodes.common.settings import Setting, load_settings
+from qos_rl_nodes.common.world import world_class
 from qos_rl_nodes.experiments.changes import changed_bindings, changed_options
 from qos_rl_nodes.experiments.checking import check_stages
 from qos_rl_nodes.experiments.hardware import require_bindings
@@ -147,7 +148,7 @@ def _with_episodes(settings: Setting, default: int | None) -> Setting:
     if settings["run"]["episodes"] or settings["minutes"] or not settings["simulator"]:
         return settings
     simulator = settings["simulator"]
-    default = simulator["world"].imported().episodes(simulator) or default
+    default = world_class(simulator).episodes(simulator) or default
     return settings.overlaid(Setting.of({"run": {"episodes": default}}, "options"))
 
 
@@ -256,7 +257,7 @@ def _require_same_world(run: Run, stored: Run) -> None:
 
     def world(of: Run) -> object:
         simulator = of.settings["simulator"]
-        files = of.world_class().files(simulator) if of.simulated else {}
+        files = world_class(simulator).files(simulator) if of.simulated else {}
         with _writing(of.folder):
             contents = {key: path.read_bytes() for key, path in files.items()}
         return simulator.plain() and simulator.plain() | contents
@@ -285,8 +286,8 @@ def _store(run: Run) -> None:
         if run.settings["planner"]:
             copies["planner"] = {"problem": store_problem(run)}
         if run.simulated:
-            names = {}
-            for key, path in run.world_class().files(run.settings["simulator"]).items():
+            names, simulator = {}, run.settings["simulator"]
+            for key, path in world_class(simulator).files(simulator).items():
                 names[key] = f"{INPUTS}/{key}{path.suffix}"
                 if not (run.folder / names[key]).exists():
                     (run.folder / names[key]).write_bytes(path.read_bytes())

@@ -76,6 +76,21 @@ def test_a_wrong_plugin_is_refused_before_a_run_starts(qos_rl, file, old, new, c
 
 
 @pytest.mark.parametrize(
+    ("code", "complaint"),
+    [
+        ("class Room: ...", "must derive from"),
+        ("from qos_rl_nodes.common.world import World\nclass Room(World): ...", "raised TypeError"),
+    ],
+)
+def test_a_wrong_world_is_refused(qos_rl, code, complaint):
+    Path("chime.py").write_text(code)
+    Path("room.yaml").write_text("include: patrol_sim.yaml\nsimulator: {world: 'chime:Room'}\n")
+    status, _, errors = qos_rl("train", "patrol.yaml", "--robot", "room.yaml")
+    assert (status, errors.count("\n")) == (1, 1)
+    assert complaint in errors
+
+
+@pytest.mark.parametrize(
     ("file", "old", "new", "code", "complaint"),
     [
         ("averager.py", "rng.choice", "__import__('random').choice", 0, "will not repeat"),

@@ -13,6 +13,7 @@ from typing import Any
 
 from qos_rl_nodes.common.errors import InputError
 from qos_rl_nodes.common.files import write_atomically
+from qos_rl_nodes.common.world import world_class
 from qos_rl_nodes.experiments.report.extras import Extras
 from qos_rl_nodes.experiments.report.history import History
 from qos_rl_nodes.experiments.run_config import Run, load_run
@@ -30,7 +31,8 @@ _REPLAY_AMONG = 20
 
 def extras(history: History, page: bool) -> Extras:
     run = history.run
-    cases = run.world_class().episodes(run.settings["simulator"]) if run.simulated else None
+    simulator = run.settings["simulator"]
+    cases = world_class(simulator).episodes(simulator) if run.simulated else None
     last = max(run.episodes, history.episodes_saved) if run.episodes else math.inf
     records = _read(history.folder, cases or 0, last)
     if not records:
