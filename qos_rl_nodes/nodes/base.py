@@ -115,7 +115,7 @@ class BaseNode(Node):
         """A simulation repeats its setbacks for ever, so each is logged ever more rarely."""
         count = 1
         if self.lockstep:
-            kind = re.sub(r"\d", "", text)
+            kind = re.sub(r"\b\d+", "", text)  # Figures vary, but robot_1 is not robot_2.
             count = self._repeats[kind] = self._repeats.pop(kind, 0) + 1
             if len(self._repeats) > _REMEMBERED:
                 del self._repeats[next(iter(self._repeats))]
