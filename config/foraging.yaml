@@ -16,13 +16,13 @@ decision:
 episode:
   ends: {night_time: false}  # A day and its night.
 
-reward: &terms
+reward:
   grasped: {event: {have_puck: true}, scale: 1}
   delivered: {event: {have_puck: false}, while: {at_home: true}, scale: 3}
   dropped_away: {event: {have_puck: false}, while: {at_home: false}, scale: -1}
   woke_at_home: {event: {night_time: false}, while: {at_home: true}, scale: 10}
   woke_away: {event: {night_time: false}, while: {at_home: false}, scale: -10}
-  homeward: &homeward
+  homeward:
     progress: home_distance
     towards: lower
     during: homing
@@ -31,7 +31,7 @@ reward: &terms
     patience: 4
     stalled: -0.5
     advice: true
-  apart: &apart
+  apart:
     progress: intruder_distance
     towards: higher
     during: dispersing
@@ -52,9 +52,8 @@ options:
       # The paper's best, with more say for the estimators, and nights that are quiet.
       service:
         reward:
-          <<: *terms
-          homeward: {<<: *homeward, scale: 10}
-          apart: {<<: *apart, scale: 4, while: {night_time: false}}
+          homeward: {scale: 10}
+          apart: {scale: 4, while: {night_time: false}}
           restless:
             metric: moving
             by: integral
@@ -62,13 +61,12 @@ options:
             scale: -2  # For each second.
             advice: true
       monolithic:
-        reward: {<<: *terms, grasped: null, dropped_away: null, woke_at_home: null, woke_away: null,
+        reward: {grasped: null, dropped_away: null, woke_at_home: null, woke_away: null,
                  homeward: null, apart: null}
         learner: {name: q_learning, learning_rate: 0.2, epsilon_start: 0.5, epsilon_episodes: 10}
       heterogeneous:
-        reward: {<<: *terms, homeward: null, apart: null}
-      progress:
-        reward: *terms
+        reward: {homeward: null, apart: null}
+      progress: {}
   sharing:
     help: whether robots learn from each other; with auto, only those of the default learner do
     default: auto

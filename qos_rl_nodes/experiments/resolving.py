@@ -12,7 +12,12 @@ from qos_rl_nodes.common.plugins import is_own
 from qos_rl_nodes.common.settings import Setting, load_settings
 from qos_rl_nodes.experiments.options import OPTIONS, Option
 from qos_rl_nodes.experiments.run_config import KEYS, allow_imports_beside
-from qos_rl_nodes.experiments.task_options import apply_options, declared_options, nested
+from qos_rl_nodes.experiments.task_options import (
+    apply_options,
+    declared_options,
+    nested,
+    undoes_a_choice,
+)
 from qos_rl_nodes.learning import registry
 
 _SUFFIXES = (".yaml", ".yml")
@@ -33,7 +38,7 @@ def resolve(task: str, options: Setting, earlier: Setting | None = None) -> Sett
 
     With the `earlier` settings of a run, options keep their values from it. The user's own files
     are read again, so that an edit is never ignored. Shipped ones are not, so that an upgrade
-    never changes a run.
+    never changes a run, unless another robot or another choice of an option needs them.
     """
     before = (earlier or Setting(None))["run"]
     robot = options["robot"].text(before["robot_file"].text(before["robot"].text("sim")))
@@ -49,7 +54,8 @@ def resolve(task: str, options: Setting, earlier: Setting | None = None) -> Sett
     learner_file = _module_here(options["learner"]) or _still_there(before["learner_file"])
     allow_imports_beside(task_file, _own_file(robot), learner_file)
 
-    if earlier and not (task_file or other_robot or _still_there(before["robot_file"])):
+    own_files = task_file or _still_there(before["robot_file"])
+    if earlier and not (own_files or other_robot or undoes_a_choice(earlier, options)):
         settings = earlier
     else:
         settings = load_settings(task_file or _find(task, shipped_tasks(), "task")).only(*KEYS)

@@ -65,6 +65,25 @@ def apply_options(
     return settings, values
 
 
+def undoes_a_choice(earlier: Setting, given: Setting) -> bool:
+    """Tell whether a choice that is given would leave some of the run's earlier one in force."""
+    for name, entry in earlier["options"].entries().items():
+        then, now = (each[name].text("") for each in (earlier["run"]["options"], given))
+        if now not in ("", then) and _shows_through(entry["choices"][then], entry["choices"][now]):
+            return True
+    return False
+
+
+def _shows_through(under: Setting, over: Setting) -> bool:
+    """A mapping is merged, so it neither replaces other keys nor brings back what was removed."""
+    own = over.entries()
+    return any(
+        key not in own
+        or (own[key].is_mapping and (not old or (old.is_mapping and _shows_through(old, own[key]))))
+        for key, old in under.entries().items()
+    )
+
+
 def nested(path: str, value: Setting) -> Setting:
     """Return settings that hold just this value, at a path such as `simulator.size`."""
     keys = path.split(".")

@@ -3,6 +3,7 @@
 import pytest
 
 from qos_rl_nodes.common.errors import InputError
+from qos_rl_nodes.common.files import shipped
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.experiments.resolving import resolve
 
@@ -24,3 +25,26 @@ def test_an_option_that_hardware_would_ignore_is_refused(option):
     with pytest.raises(InputError, match="would have no effect: it sets 'simulator'"):
         resolved(robot="hardware", **option)
     assert not resolved(resolved(**option), robot="hardware")["simulator"]
+
+
+@pytest.mark.parametrize(
+    ("task", "option", "then", "now"),
+    [
+        ("foraging", "reward", "service", "progress"),
+        ("foraging", "reward", "heterogeneous", "service"),
+        ("foraging", "avoiding", "learned", "reflex"),
+        ("fleet", "resolver", "planner", "hybrid"),
+    ],
+)
+def test_another_choice_leaves_nothing_of_the_earlier_one(task, option, then, now):
+    earlier = resolve(task, Setting.of({option: then}, "options"))
+    given = Setting.of({option: now}, "options")
+    assert resolve(task, given, earlier).plain() == resolve(task, given).plain()
+
+
+def test_foragings_schemes_keep_a_weight_that_they_do_not_set(tmp_path):
+    task = tmp_path / "foraging.yaml"
+    original = shipped("config") / "foraging.yaml"
+    task.write_text(f"include: {original}\nreward: {{grasped: {{scale: 2}}}}")
+    settings = resolve(str(task), Setting.of({}, "options"))
+    assert settings["reward"]["grasped"]["scale"].number() == 2
