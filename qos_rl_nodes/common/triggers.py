@@ -65,3 +65,23 @@ class Trigger:
                 if self._wanted[name] is not None:
                     self._matching.add(name)
         return fired
+
+
+def pause_trigger(settings: Setting) -> Trigger:
+    """Read `pause_while`. As a mapping, unlike a list, it adds to that of an included file."""
+    setting = settings["pause_while"]
+    if setting.is_mapping:
+        entries = setting.entries().items()
+        items = [Setting({name: value}, value.place) for name, value in entries if value]
+        setting = Setting(items, setting.place, setting.name)
+    return Trigger(setting)
+
+
+def alternatives(setting: Setting) -> list[list[Trigger]]:
+    """Read a reward term's `while`. An alternative has a trigger for each context that it names."""
+
+    def parts(item: Setting) -> list[Setting]:
+        entries = item.entries().items() if item.is_mapping else ()
+        return [Setting({name: own}, own.place, item.name) for name, own in entries] or [item]
+
+    return [list(map(Trigger, parts(item))) for item in setting.items()]

@@ -11,19 +11,9 @@ from qos_rl_nodes.common.effector import Effector
 from qos_rl_nodes.common.samples import Value, label
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.common.stage import Message, Port
-from qos_rl_nodes.common.triggers import Trigger
+from qos_rl_nodes.common.triggers import pause_trigger
 
 GATE_SILENCE = 1.0
-
-
-def pause_trigger(settings: Setting) -> Trigger:
-    """Read `pause_while`. As a mapping, unlike a list, it adds to that of an included file."""
-    setting = settings["pause_while"]
-    if setting.is_mapping:
-        entries = setting.entries().items()
-        items = [Setting({name: value}, value.place) for name, value in entries if value]
-        setting = Setting(items, setting.place, setting.name)
-    return Trigger(setting)
 
 
 def reset_effector(settings: Setting) -> Effector | None:

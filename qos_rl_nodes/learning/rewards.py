@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from qos_rl_nodes.common.samples import Sample, Value
 from qos_rl_nodes.common.settings import Setting
-from qos_rl_nodes.common.triggers import Trigger
+from qos_rl_nodes.common.triggers import Trigger, alternatives
 
 MAX_SCALE = 1e12
 _COMMON_KEYS = ("while", "scale", "advice")
@@ -20,7 +20,7 @@ class _Condition:
     """
 
     def __init__(self, setting: Setting) -> None:
-        self._alternatives = [list(map(Trigger, _parts(item))) for item in setting.items()]
+        self._alternatives = alternatives(setting)
         self.names = [name for each in self._alternatives for part in each for name in part.names]
         self._values: dict[str, Value] = {}
         self.holds = not self.names
@@ -53,13 +53,15 @@ class MetricTerm:
         self._last: float | None = None
         self._time = 0.0
         self._area = 0.0
+        self._blind = False  # It had no value for some of the seconds that count.
 
     def begin(self, action: int | None) -> None:
         self._first = self._last
-        self._area = 0.0
+        self._area, self._blind = 0.0, False
 
     def observe(self, time: float, samples: Sequence[Sample]) -> None:
         previous, elapsed = self._last, (time - self._time) * self._condition.holds
+        self._blind |= previous is None and elapsed > 0
         self._time = time
         self._condition.follow(samples)
         for name, value in samples:
@@ -77,7 +79,7 @@ class MetricTerm:
             return None
         if self._by == "final":
             return self._scale * self._last
-        if self._first is None:
+        if self._first is None or (self._blind and self._by == "integral"):
             return None
         return self._scale * (self._last - self._first if self._by == "change" else self._area)
 
@@ -207,11 +209,6 @@ def _read_term(setting: Setting, actions: Sequence[str]) -> Term:
     if setting["progress"]:
         return ProgressTerm(setting, actions)
     return EventTerm(setting) if setting["event"] else MetricTerm(setting)
-
-
-def _parts(item: Setting) -> list[Setting]:
-    entries = item.entries() if item.is_mapping else {}
-    return [Setting({name: own}, own.place, item.name) for name, own in entries.items()] or [item]
 
 
 def _number(value: Value) -> float | None:

@@ -6,10 +6,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from qos_rl_nodes.common.errors import nearest, suggest
 from qos_rl_nodes.common.settings import Setting
-from qos_rl_nodes.common.triggers import Trigger
+from qos_rl_nodes.common.triggers import Trigger, pause_trigger
 from qos_rl_nodes.learning.extension import EXTENSIONS
 from qos_rl_nodes.learning.learner import Choices
-from qos_rl_nodes.learning.pauses import pause_trigger
 from qos_rl_nodes.learning.rewards import Rewards
 
 KEYS = (

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from qos_rl_nodes.common.errors import suggest
 from qos_rl_nodes.common.samples import label
 from qos_rl_nodes.common.settings import Setting
-from qos_rl_nodes.common.triggers import Trigger
+from qos_rl_nodes.common.triggers import Trigger, alternatives, pause_trigger
 from qos_rl_nodes.context.binding import emission
 from qos_rl_nodes.context.reader import gives_numbers, known_values
 from qos_rl_nodes.qos.model import Model
@@ -36,8 +38,7 @@ def check_bindings(model: Model, settings: Setting) -> None:
 
 def _check_triggers(model: Model, settings: Setting) -> None:
     """Refuse to wait for a value that a context never takes."""
-    for part, key in _TRIGGERS:
-        trigger = Trigger(settings[part][key])
+    for trigger in _triggers(settings):
         for name in trigger.names:
             possible = known_labels(model, settings, name)
             # A sensor's label may differ from the model's member in letter case.
@@ -46,6 +47,15 @@ def _check_triggers(model: Model, settings: Setting) -> None:
                 if possible and wanted.casefold() not in folded:
                     cause = f"'{name}' is never '{wanted}'{suggest(wanted, possible)}"
                     raise trigger.setting.error(cause)
+
+
+def _triggers(settings: Setting) -> Iterator[Trigger]:
+    yield from (Trigger(settings[part][key]) for part, key in _TRIGGERS)
+    yield pause_trigger(settings)
+    for term in settings["reward"].entries().values():
+        yield Trigger(term["event"])
+        for alternative in alternatives(term["while"]):
+            yield from alternative
 
 
 def known_labels(model: Model, settings: Setting, name: str) -> list[str]:

@@ -74,6 +74,17 @@ def test_an_integral_counts_while_all_of_one_alternative_holds(tmp_path):
         bench(tmp_path / "other", noise={"metric": "loud", "while": quiet_hours})
 
 
+@pytest.mark.parametrize(("night", "unscored"), [(True, "no value for a reward term"), (False, "")])
+def test_an_integral_needs_a_value_for_the_seconds_that_count(tmp_path, night, unscored):
+    b = bench(tmp_path, noise={"metric": "loud", "by": "integral", "while": {"night": True}})
+    b.feed(size="S", loud=True, night=night)
+    b.feed(loud=None)
+    b.feed(loud=True, after=9)
+    b.feed(size="M")
+    b.feed(size="S")
+    assert b.unscored == [unscored, ""]
+
+
 def test_a_decision_lasts_while_a_reflex_finishes(tmp_path):
     b = bench(tmp_path, BY_EVENTS | {"lasts_while": {"unloading": True}}, done={"event": "done"})
     b.feed(size="S", unloading=False)

@@ -30,6 +30,13 @@ def test_train_warns_of_an_unfed_context_and_of_refused_values(qos_rl):
     [
         ("present: false", "present: flase", "is never 'flase'; did you mean 'false'?"),
         ("needs: [face]", "needs: [{face: JOI}]", "is never 'JOI'"),
+        ("discount:", "pause_while: {present: flase}\ndiscount:", "is never 'flase'"),
+        ("\nreward:", "\nreward:\n  glad: {event: {face: JOI}}", "is never 'JOI'"),
+        (
+            "\nreward:",
+            "\nreward:\n  seen: {event: face, while: {present: true, age: OLD}}",
+            "'OLD'",
+        ),
     ],
 )
 def test_a_trigger_that_can_never_fire_is_refused(qos_rl, old, new, cause):
