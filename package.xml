@@ -11,7 +11,6 @@
   <buildtool_depend>ament_cmake_python</buildtool_depend>
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
 
-  <depend>builtin_interfaces</depend>
   <depend>std_msgs</depend>
 
   <exec_depend>action_msgs</exec_depend>

@@ -36,6 +36,7 @@ fingerprint() {
             cksum CMakeLists.txt package.xml tools/executable.py.in msg/*.msg srv/*.srv 2>&1 || true
             ;;
         launch_files) echo "$ROOT"/launch/*.py ;;
+        oldest) fingerprint packaging; fingerprint package; fingerprint launch_files ;;
         *) cat "$REQUIREMENTS/$1.txt" ;;
     esac | cksum
 }
@@ -115,6 +116,16 @@ enter_environment() {
     prepend PATH "$ENV/install/bin"
     prepend LD_LIBRARY_PATH "$ENV/install/lib"
     prepend AMENT_PREFIX_PATH "$ENV/install"
+}
+
+# Moves to the oldest libraries. Their environment must stay bare for the packaging tests, so the
+# checkout comes in by PYTHONPATH.
+enter_oldest() {
+    leave_environment
+    VENV=$ENV/minimal ENV=$ENV/oldest
+    export QOS_RL_BUILD=$ENV/build
+    prepend PYTHONPATH "$ENV/site"
+    enter_environment
 }
 
 # A ./run inside another must not take the outer one's wheels for a sourced ROS.
@@ -209,3 +220,12 @@ set_up_launch_files() {
     mkdir -p "$folder"
     ln -s "$ROOT"/launch/*.py "$folder"
 }
+
+set_up_oldest() (
+    VENV=$ENV/minimal ENV=$ENV/oldest
+    rm -rf "$ENV/build" "$ENV/site"
+    logged "building the messages for the oldest libraries" build_package
+    set_up_launch_files
+    mkdir "$ENV/site"
+    ln -s "$ROOT/tools/live_checkout.py" "$ENV/site/sitecustomize.py"
+)

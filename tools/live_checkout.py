@@ -11,7 +11,8 @@ from importlib.machinery import ModuleSpec, PathFinder
 PACKAGE = "qos_rl_nodes"
 # Not pathlib: importing it would slow the start of every Python.
 ROOT = os.path.realpath(f"{os.path.realpath(__file__)}/../..")
-GENERATED = os.path.normpath(f"{sys.prefix}/../build/rosidl_generator_py/{PACKAGE}")
+BUILD = os.environ.get("QOS_RL_BUILD") or f"{sys.prefix}/../build"
+GENERATED = os.path.normpath(f"{BUILD}/rosidl_generator_py/{PACKAGE}")
 
 
 class LiveCheckout:

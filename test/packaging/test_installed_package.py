@@ -117,6 +117,7 @@ def test_colcon_installs_every_file_and_executable(workspace):
     source, prefix = workspace / "src/qos_rl_nodes", workspace / "install/qos_rl_nodes"
     (package,) = prefix.glob("**/*-packages/qos_rl_nodes")
     assert_complete(package, source)
+    assert list(package.glob("nodes/__pycache__/host.*.pyc"))
     assert (prefix / "share/qos_rl_nodes/launch/santabot.launch.py").is_file()
     for folder in ("config", "launch", "worlds"):
         assert files_in(source / folder) == files_in(prefix / "share/qos_rl_nodes" / folder)
@@ -142,8 +143,8 @@ def test_workspace_runs_the_graph_and_writes_the_report(workspace, tmp_path):
 
 
 def test_colcon_test_passes(workspace):
-    shell(
-        ENTER_MINIMAL + "python -m colcon test; python -m colcon test-result --verbose", workspace
-    )
+    # A sample, since this suite runs the same files itself.
+    sample = "python -m colcon test --ctest-args -R 'common|safety|test_reasoner_live'"
+    shell(f"{ENTER_MINIMAL}{sample}; python -m colcon test-result --verbose", workspace)
     reports = workspace.glob("build/qos_rl_nodes/test_results/**/*.xml")
     assert [case for report in reports for case in ElementTree.parse(report).iter("testcase")]

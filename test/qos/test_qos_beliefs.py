@@ -39,7 +39,7 @@ def test_the_worked_values_for_santa_bot():
 
 @pytest.mark.parametrize("seed", range(12))
 def test_posteriors_equal_exact_inference(seed):
-    from pgmpy.inference import VariableElimination
+    inference = pytest.importorskip("pgmpy.inference")
 
     rng = random.Random(seed)
     names = [f"p{index}" for index in range(rng.randint(1, 4))]
@@ -62,7 +62,7 @@ def test_posteriors_equal_exact_inference(seed):
     for index in rng.sample(range(10), 6):
         fired = dict(engine.sample(0, f"e{index}", True))
         evidence |= {n: "true" for n, (own, _) in network.evidence.items() if own.name in fired}
-        exact = VariableElimination(network.graph).query(
+        exact = inference.VariableElimination(network.graph).query(
             names, evidence, joint=False, show_progress=False
         )
         expected = {name: exact[name].get_value(**{name: "true"}) for name in names}

@@ -4,10 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 from qos_rl_nodes.common.errors import InputError
-from qos_rl_nodes.sim.foraging.env import parallel_env
 from qos_rl_nodes.sim.foraging.reference import load_reference
 from qos_rl_nodes.sim.foraging.search import CHOSEN_IN, _regress
 from qos_rl_nodes.sim.foraging.team import Team, greedy, play, shipped_settings
@@ -82,12 +80,22 @@ def test_the_room_grows_with_the_team_and_refuses_what_does_not_fit():
             Team(shipped_settings({"simulator": arena}), 0)
 
 
-def test_it_passes_the_pettingzoo_tests():
+@pytest.fixture
+def parallel_env():
+    pytest.importorskip("pettingzoo")
+    from qos_rl_nodes.sim.foraging.env import parallel_env
+
+    return parallel_env
+
+
+def test_it_passes_the_pettingzoo_tests(parallel_env):
+    from pettingzoo.test import parallel_api_test, parallel_seed_test
+
     parallel_api_test(parallel_env(robots=2, minutes=0.5), num_cycles=200)
     parallel_seed_test(lambda: parallel_env(robots=2, minutes=0.2), num_cycles=20)
 
 
-def test_the_environment_pays_for_each_delivery():
+def test_the_environment_pays_for_each_delivery(parallel_env):
     env = parallel_env(robots=2, minutes=0.9, reward="monolithic")
     (seen, _), total = env.reset(seed=0), 0.0
     while env.agents:
