@@ -94,6 +94,36 @@ def test_advice_is_no_reason_to_go_where_it_is_given(advice, best_at_a):
     assert [np.argmax(learner.values(state)) for state in (A, B)] == [best_at_a, 1]
 
 
+def test_advice_that_varies_does_not_seep_into_earlier_choices():
+    """Only B has advice, and it changes from plan to plan. Its size must not show at A."""
+
+    def values_at_a(scale):
+        learner = build("default", replace(TIMED, advice=("progress",)))
+        rng, values = np.random.default_rng(0), []
+        for _ in range(60):
+            learner.learn(advised(0.2, A, 0, 0.02, 0.0, A))
+            learner.learn(advised(0.2, A, 1, 0.0, 0.0, B))
+            for action in (0, 1):
+                learner.learn(advised(0.2, B, action, 0.0, scale * rng.normal(), B))
+            values += learner.values(A)
+        return values
+
+    assert values_at_a(100) == pytest.approx(values_at_a(1))
+
+
+def test_with_nothing_but_advice_its_scale_changes_no_choice():
+    def choices(scale):
+        learner = build("default", replace(TIMED, advice=("progress",)))
+        rng, made = np.random.default_rng(0), []
+        for state in (A, B) * 40:
+            made.append(learner.choose(state, (0, 1), rng))
+            progress = scale * rng.normal(made[-1])
+            learner.learn(advised(1, state, made[-1], 0.0, progress, A if state == B else B))
+        return made
+
+    assert choices(2**-10) == choices(1) == choices(2**10)
+
+
 def test_one_unlucky_try_does_not_rule_out_what_advice_favours_elsewhere():
     learner, rng = build("default", replace(TIMED, advice=("progress",))), np.random.default_rng(0)
     for _ in range(20):
@@ -110,7 +140,7 @@ def test_a_checkpoint_of_a_task_without_advice_opens():
     learner, resumed = build("default", TIMED), build("default", TIMED)
     learner.learn(lasting(2, A, 0, 1.0))
     saved = learner.snapshot()
-    del saved["seen"]["advice"]
+    del saved["seen"]["advice"], saved["worth"]
     resumed.restore(saved)
     assert resumed.snapshot() == learner.snapshot()
 

@@ -44,6 +44,7 @@ class TimedBayesian:
         self._seen = Exposures(choices)
         # By row and action, as of the last plan: expected values, hoped values, seconds.
         self._plan = np.zeros((3, 1, len(choices.actions)))
+        self._worth = np.zeros((2, 1))  # Each row's expected and hoped value, without advice.
         self._planned_seconds = self._new_seconds = 0.0
 
     def choose(
@@ -79,23 +80,29 @@ class TimedBayesian:
             or seconds - planned > max(STALE_ACTION * planned, 0.05 / seen.decay)
             or self._new_seconds > STALE_OVERALL * self._planned_seconds
         ):
-            self._plan = _Model(seen).plan(self._plan)
+            self._plan, self._worth = _Model(seen).plan(self._worth)
             self._planned_seconds, self._new_seconds = float(self._plan[2].sum()), 0.0
 
     def end_episode(self) -> None:
         pass
 
     def snapshot(self) -> dict[str, Any]:
-        seen = self._seen.snapshot()
-        return {"seen": seen, "plan": self._plan.tolist(), "new_seconds": self._new_seconds}
+        return {
+            "seen": self._seen.snapshot(),
+            "plan": self._plan.tolist(),
+            "worth": self._worth.tolist(),
+            "new_seconds": self._new_seconds,
+        }
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         seen = Exposures(self._choices)
         seen.restore(snapshot["seen"])
         rows = min(max(len(snapshot["plan"][0]), 1), len(seen.states))
         plan = saved_numbers(snapshot["plan"], 3, rows, len(self._choices.actions))
+        worth = saved_numbers(snapshot.get("worth", plan[:2].max(axis=2)), 2, rows)
         self._new_seconds = float(saved_numbers(snapshot["new_seconds"], least=0))
-        self._seen, self._plan, self._planned_seconds = seen, plan, float(plan[2].sum())
+        self._seen, self._plan, self._worth = seen, plan, worth
+        self._planned_seconds = float(plan[2].sum())
 
     def _row(self, state: State) -> Array:
         row = self._seen.rows.get(state, 0)
@@ -125,17 +132,18 @@ class _Model:
         self._weights = seen.decay * self._seconds + self._by_cell(likely) + _TINY
         self._horizon = 1 / seen.decay
         self._growth = np.log(np.e + self._total / self._horizon)[:, None]
+        self._advice_squares = seen.advice[:rows, :, 1].sum()
         self._advice = self._weigh_advice(*seen.advice[:rows].transpose(2, 0, 1))
 
-    def plan(self, last: Array) -> Array:
-        start = np.zeros((2, len(self._seconds)))
-        advice = self._advice
-        planned = advice[:, : last.shape[1]]
-        start[:, : last.shape[1]] = _at(last[:2] - planned, last[:2].argmax(axis=2))
+    def plan(self, worth: Array) -> tuple[Array, Array]:
+        """Return the plan and each row's worth, starting from the worth in the last plan."""
+        start, advice = np.zeros((2, len(self._seconds))), self._advice
+        start[:, : worth.shape[1]] = worth
         expected = self._iterate(self._rewards, advice[0], start[0], hopeful=False)
         bonus = self._bonus(_at(expected - advice[0], expected.argmax(axis=1)))
         hoped = self._iterate(self._rewards + bonus, advice[1], start[1], hopeful=True)
-        return np.array([expected, hoped, self._seconds])
+        plan = np.array([expected, hoped, self._seconds])
+        return plan, _at(plan[:2] - advice, plan[:2].argmax(axis=2))
 
     def _iterate(self, rewards: Array, advice: Array, values: Array, hopeful: bool) -> Array:
         """Return Q plus advice, by modified policy iteration. A new state is like the others."""
@@ -169,8 +177,8 @@ class _Model:
         jumps = self._typical + values[self._end] - values[self._start]
         luck = self._count * np.square(jumps) * self._swayed
         by_state = np.bincount(self._start, luck, len(values))
-        seconds = self._total.sum()
-        usual = by_state.sum() / seconds or self._squares.sum() / seconds or 1.0
+        squares = by_state.sum() or self._squares.sum() or self._advice_squares
+        usual = squares / self._total.sum() or 1.0
         # A state's own variance counts once it has been watched for about a horizon.
         variance = (by_state + usual * self._horizon) / (self._total + self._horizon)
         bonus: Array = OPTIMISM * np.sqrt(variance[:, None] * self._growth * self._seconds)
