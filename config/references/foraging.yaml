@@ -1,7 +1,8 @@
-# Written by `python -m qos_rl_nodes.sim.foraging.search --robots 4 --after second.yaml --pass 3 --rounds 12`.
+# Written by `python -m qos_rl_nodes.sim.foraging.search --robots 4 --after second.yaml --rounds 12`.
 # The share of the objective that each behaviour loses against the best, and its standard
 # error. `when` lists the conditions that are true. See docs/foraging.md.
 robots: 4
+pass: 3
 conditions:
   - when: []
     loses: {dispersing: 0.864, homing: 0.631, resting: 0.903, searching: 0.000}

@@ -193,12 +193,13 @@ def pooled(earlier: Findings, later: Findings) -> Findings:
     return result
 
 
-def as_yaml(findings: Findings, robots: int, command: str) -> str:
+def as_yaml(findings: Findings, robots: int, number: int, command: str) -> str:
     lines = [
         f"# Written by `{command}`.",
         "# The share of the objective that each behaviour loses against the best, and its standard",
         "# error. `when` lists the conditions that are true. See docs/foraging.md.",
         f"robots: {robots}",
+        f"pass: {number}",
         "conditions:",
     ]
     for condition in CHOSEN_IN:
@@ -216,13 +217,13 @@ def main() -> None:
     parser.add_argument("--robots", type=int, default=4)
     parser.add_argument("--rounds", type=int, default=3, help=f"of {ROUND} runs each; at least 2")
     parser.add_argument("--after", type=Path, help="the output of an earlier search")
-    parser.add_argument("--pass", type=int, dest="number", help="each has seeds of its own")
     options = parser.parse_args()
-    number = options.number or (2 if options.after else 1)
+    # Each pass has seeds of its own, or pooling would count the same luck twice.
+    number = load_settings(options.after)["pass"].integer() + 1 if options.after else 1
     if options.rounds < 2 or options.robots < 2:
         parser.error("needs at least 2 rounds and 2 robots")
     after = f" --after {options.after.name}" if options.after else ""
-    command = f"python -m {__spec__.name} --robots {options.robots}{after} --pass {number}"
+    command = f"python -m {__spec__.name} --robots {options.robots}{after}"
     command += f" --rounds {options.rounds}"
     search = Search(shipped_settings({"robots": options.robots}), 15, number * _SEEDS_A_PASS)
     earlier = read_findings(options.after) if options.after else {}
@@ -233,7 +234,7 @@ def main() -> None:
     for done in range(1, options.rounds + 1):
         search.refine()
         print(f"{done} of {options.rounds} rounds", file=sys.stderr)
-    print(as_yaml(pooled(earlier, search.findings), options.robots, command))
+    print(as_yaml(pooled(earlier, search.findings), options.robots, number, command))
 
 
 if __name__ == "__main__":
