@@ -18,7 +18,7 @@ from qos_rl_nodes.experiments.report.extras import Extras
 from qos_rl_nodes.experiments.report.history import History
 from qos_rl_nodes.experiments.run_config import Run, load_run
 from qos_rl_nodes.sim.hose.game import LOG, Record, logged
-from qos_rl_nodes.sim.physics.grid import team_color
+from qos_rl_nodes.sim.physics.scene import team_color
 from qos_rl_nodes.tasks.hose.board import Board
 
 PATHS = "paths.json"

@@ -11,8 +11,8 @@ from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.common.simulation import WorldSetup
 from qos_rl_nodes.common.stage import Message, Problem
 from qos_rl_nodes.sim.fleet.referee import REMIND_TICKS, Referee
-from qos_rl_nodes.sim.physics.grid import CELL_SIZE, cell_pose, grid_lines, team_color
-from qos_rl_nodes.sim.physics.scene import Body, Box, Robot, Scene, room
+from qos_rl_nodes.sim.physics.grid import CELL_SIZE, cell_pose, grid_lines
+from qos_rl_nodes.sim.physics.scene import Body, Box, Robot, Scene, room, team_color
 from qos_rl_nodes.sim.physics.world import PhysicsWorld
 from qos_rl_nodes.tasks.cell_driving import centre
 from qos_rl_nodes.tasks.fleet.view import CELL, NUMBERS_PORT, Cell, numbers

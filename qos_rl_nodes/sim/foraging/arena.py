@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qos_rl_nodes.common.settings import Setting
-from qos_rl_nodes.sim.physics.scene import Body, Cylinder, Prop, Robot, Scene, room
+from qos_rl_nodes.sim.physics.scene import Body, Cylinder, Prop, Robot, Scene, room, team_color
 from qos_rl_nodes.tasks.steering import Pose
 
 MAX_PUCKS = 200
@@ -17,7 +17,6 @@ WALL_GAP = 0.45  # Robots turn away before they would reach a puck that lies nea
 _HOME_GAP = 0.25
 _ROBOT_SPACING, _PUCK_SPACING, _ELBOW_ROOM = 0.7, 0.14, 0.35
 _ATTEMPTS = 200
-_COLORS = ((0.15, 0.4, 0.8), (0.95, 0.6, 0.1), (0.55, 0.3, 0.75), (0.1, 0.6, 0.6))
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class Arena:
         lines = np.linspace(WALL_GAP - half, half - WALL_GAP, count).tolist()
         starts = rng.permutation([complex(x, y) for x in lines for y in lines])[: len(names)]
         team = tuple(
-            Robot(name, Pose(start.real, start.imag, yaw), _COLORS[place % len(_COLORS)])
+            Robot(name, Pose(start.real, start.imag, yaw), team_color(place))
             for place, (name, start, yaw) in enumerate(
                 zip(names, starts.tolist(), rng.uniform(-3, 3, len(names)).tolist(), strict=True)
             )

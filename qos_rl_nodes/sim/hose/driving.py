@@ -11,9 +11,9 @@ from qos_rl_nodes.common.stage import Message
 from qos_rl_nodes.sim.hose.contacts import length_limits, violations
 from qos_rl_nodes.sim.hose.game import Game, GameWorld
 from qos_rl_nodes.sim.physics.engine import BUMPED
-from qos_rl_nodes.sim.physics.grid import CELL_SIZE, cell_pose, grid_lines, team_color
+from qos_rl_nodes.sim.physics.grid import CELL_SIZE, cell_pose, grid_lines
 from qos_rl_nodes.sim.physics.model import BODY_HEIGHT
-from qos_rl_nodes.sim.physics.scene import Body, Cylinder, Robot, Scene
+from qos_rl_nodes.sim.physics.scene import Body, Cylinder, Robot, Scene, team_color
 from qos_rl_nodes.sim.physics.world import PhysicsWorld
 from qos_rl_nodes.tasks.cell_driving import cell_at
 from qos_rl_nodes.tasks.hose.board import CHOICE, CHOICE_PORT, CLAIM, CLAIM_PORT, NOTHING

@@ -2,22 +2,14 @@
 
 from __future__ import annotations
 
-from qos_rl_nodes.sim.physics.scene import Body, Box, Color
+from qos_rl_nodes.sim.physics.scene import Body, Box
 from qos_rl_nodes.tasks.cell_driving import Cell, centre
 from qos_rl_nodes.tasks.steering import Pose
 
 # Two robots of the model pass each other diagonally with the gate's margin to spare.
 CELL_SIZE = 0.8
-TEAM_COLORS: tuple[Color, ...] = (
-    *((0.15, 0.4, 0.8), (0.9, 0.45, 0.1), (0.15, 0.6, 0.3), (0.75, 0.2, 0.55)),
-    *((0.1, 0.65, 0.7), (0.8, 0.2, 0.2), (0.5, 0.35, 0.75), (0.55, 0.4, 0.2)),
-)
 _LINE_WIDTH = 0.02
 _LINE_COLOR = (0.6, 0.6, 0.58)
-
-
-def team_color(place: int) -> Color:
-    return TEAM_COLORS[place % len(TEAM_COLORS)]
 
 
 def cell_pose(cell: Cell, size: float, yaw: float = 0.0) -> Pose:

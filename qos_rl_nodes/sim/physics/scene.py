@@ -14,6 +14,14 @@ from qos_rl_nodes.tasks.steering import Pose
 
 Color = tuple[float, float, float]  # Red, green and blue, from 0 to 1.
 GREY: Color = (0.55, 0.57, 0.6)
+_TEAM_COLORS: tuple[Color, ...] = (
+    *((0.15, 0.4, 0.8), (0.9, 0.45, 0.1), (0.15, 0.6, 0.3), (0.75, 0.2, 0.55)),
+    *((0.1, 0.65, 0.7), (0.8, 0.2, 0.2), (0.5, 0.35, 0.75), (0.55, 0.4, 0.2)),
+)
+
+
+def team_color(place: int) -> Color:
+    return _TEAM_COLORS[place % len(_TEAM_COLORS)]
 
 
 @dataclass(frozen=True)
