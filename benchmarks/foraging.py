@@ -1,6 +1,6 @@
 """The foraging figures of docs/foraging.md.
 
-    ./run exec python benchmarks/foraging.py learning [--seeds 30] [--only NAME ...]
+    ./run exec python benchmarks/foraging.py learning [--seeds 60] [--only NAME ...]
     ./run exec python benchmarks/foraging.py crowding teams transfer
 
 Runs are kept in --out, and a run that is there is not made again.
@@ -22,15 +22,15 @@ from qos_rl_nodes.experiments.run_folder import open_run
 from qos_rl_nodes.sim.foraging.team import greedy, play, shipped_settings
 
 FIRST_SEED = 100  # The weights and the learner's constants were set on seeds below 10.
+# What the task gives Q-learning for the paper's first scheme.
+SHORT_RUN = "learner.learning_rate=0.2,learner.epsilon_start=0.5,learner.epsilon_episodes=10"
 SCHEMES = {
     "default": {},
     "progress": {"reward": "progress", "learner": "summing"},
     "heterogeneous": {"reward": "heterogeneous", "learner": "summing"},
     "monolithic": {"reward": "monolithic"},
     "unshared": {"sharing": "off"},
-    "default_on_progress": {"reward": "progress"},
-    "summing_on_service": {"learner": "summing"},
-    "w_learning": {"learner": "w_learning"},
+    "w_learning": {"learner": "w_learning", "set": SHORT_RUN},
 }
 
 # Saving once a second of wall time would make CPU times depend on the machine's load.
@@ -140,7 +140,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--out", type=Path, default=Path("runs/foraging_benchmark"))
-    parser.add_argument("--seeds", type=int, default=30)
+    parser.add_argument("--seeds", type=int, default=60)
     parser.add_argument("--only", nargs="+", choices=SCHEMES, default=list(SCHEMES))
     parser.add_argument("--robots", type=int, nargs="+", default=[4, 8, 12], help="for crowding")
     options = parser.parse_args()

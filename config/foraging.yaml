@@ -47,19 +47,8 @@ report: qos_rl_nodes.experiments.report.foraging:extras
 options:
   reward:
     help: the reward scheme
-    default: service
+    default: progress
     choices:
-      # The paper's best, with more say for the estimators, and nights that are quiet.
-      service:
-        reward:
-          homeward: {scale: 10}
-          apart: {scale: 4, while: {night_time: false}}
-          restless:
-            metric: moving
-            by: integral
-            while: {night_time: true, at_home: true}
-            scale: -2  # For each second.
-            advice: true
       monolithic:
         reward: {grasped: null, dropped_away: null, woke_at_home: null, woke_away: null,
                  homeward: null, apart: null}
@@ -106,14 +95,6 @@ contexts:
   at_home: {<<: *home, below: 0.9, dead_band: 0.1}
   intruder_distance: &intruder {<<: *home, topic: intruder}
   near_intruder: {<<: *intruder, below: 0.8, dead_band: 0.15}
-  moving:
-    topic: odom
-    type: nav_msgs/msg/Odometry
-    field: twist.twist.linear
-    reduce: norm
-    above: 0.05
-    dead_band: 0.02
-    timeout: 1.0
 
 action: {topic: behavior, type: std_msgs/msg/String, message: {data: $action}}
 

@@ -22,7 +22,6 @@ perception:
 
 contexts:
   at_home: {below: 0.9}  # The radius of home.
-  moving: {topic: odom}  # The same as base.pose. The reward `service` needs it.
   # Put in your joint's name, and a range around where it stops on a puck.
   have_puck:
     topic: joint_states

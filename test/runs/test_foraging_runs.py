@@ -51,7 +51,7 @@ def test_a_team_learns_resumes_and_reports(qos_rl):
         (("--reward", "monolithic"), "q_learning", ["delivered"]),
         (("--reward", "heterogeneous", "--learner", "summing"), "summing", PAPER),
         (("--reward", "progress", "--learner", "summing"), "summing", PROGRESS),
-        (("--learner", "w_learning"), "w_learning", [*PROGRESS, "restless"]),
+        (("--learner", "w_learning"), "w_learning", PROGRESS),
     ],
 )
 def test_the_papers_schemes_share_nothing(qos_rl, options, learner, terms):

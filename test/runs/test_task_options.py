@@ -30,8 +30,8 @@ def test_an_option_that_hardware_would_ignore_is_refused(option):
 @pytest.mark.parametrize(
     ("task", "option", "then", "now"),
     [
-        ("foraging", "reward", "service", "progress"),
-        ("foraging", "reward", "heterogeneous", "service"),
+        ("foraging", "reward", "monolithic", "progress"),
+        ("foraging", "reward", "heterogeneous", "progress"),
         ("foraging", "avoiding", "learned", "reflex"),
         ("fleet", "resolver", "planner", "hybrid"),
     ],

@@ -54,7 +54,7 @@ class ForagingEnv(ParallelEnv):  # type: ignore[misc]
     render_mode = None
 
     def __init__(
-        self, robots: int = 4, minutes: float = 15, reward: str = "service", **arena: object
+        self, robots: int = 4, minutes: float = 15, reward: str = "progress", **arena: object
     ) -> None:
         settings = shipped_settings({"robots": robots, "minutes": minutes, "simulator": arena})
         schemes = settings["options"]["reward"]["choices"]
