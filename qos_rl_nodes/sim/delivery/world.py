@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Generator, Sequence
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -107,7 +108,7 @@ class Building(PhysicsWorld):
         self.simulation.engine.place(box, bay(self._floor, box, rooms[luck.integers(len(rooms))]))
 
     def _play_episode(self, luck: np.random.Generator) -> Script:
-        disturbances = (self._close_a_door, lambda: self._move_a_box(luck))
+        disturbances = (partial(self._close_a_door), partial(self._move_a_box, luck))
         draws = [(luck.random(), luck.uniform(0, _LATEST_DISTURBANCE)) for _ in disturbances]
         due = {
             disturb: seconds / self.period
