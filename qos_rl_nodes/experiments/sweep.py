@@ -108,9 +108,11 @@ def sweep(task: str, jobs: Sequence[Job], executor: Executor) -> Generator[str, 
         _keep(future.result(), job.folder)
         return ""
 
+    # Ctrl-C can come while a job's own folder is being removed.
+    scratch = tempfile.TemporaryDirectory()
     try:
         for job in jobs:
-            with _prepared(task, job.options) as run:
+            with _prepared(task, job.options, scratch.name) as run:
                 future = executor.submit(train_packed, pack(run))
             running[future] = job
             future.add_done_callback(ended.put)
@@ -121,12 +123,13 @@ def sweep(task: str, jobs: Sequence[Job], executor: Executor) -> Generator[str, 
     finally:
         for future in running:
             future.cancel()
+        scratch.cleanup()
 
 
 @contextmanager
-def _prepared(task: str, options: dict[str, object]) -> Iterator[Path]:
+def _prepared(task: str, options: dict[str, object], within: str | None = None) -> Iterator[Path]:
     """Give a run's folder as it starts out."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory(dir=within) as scratch:
         given = Setting.of(options | {"out": Path(scratch, "run")}, "options")
         with open_run(task, given, DEFAULT_EPISODES, simulated_only=True) as run:
             yield run.folder
