@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
+from qos_rl_nodes.common.names import is_valid_name
 from qos_rl_nodes.common.parameters import SERVICE, SERVICE_TYPE, parameter_request
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.common.stage import Message, Port, Reply
@@ -25,7 +26,7 @@ class Effector:
         kinds = [kind for kind in _KINDS if setting[kind]]
         if len(kinds) != 1:
             raise setting.error(f"needs exactly one of: {', '.join(_KINDS)}")
-        self.name: str = setting[kinds[0]].text()
+        self.name = _ros_name(setting[kinds[0]])
         self.replies = kinds != ["topic"]
         sets_parameters = kinds == ["parameters_of"]
         for key in _CONTENT_KEYS:
@@ -33,13 +34,11 @@ class Effector:
                 raise setting[key].error(f"does not go with '{kinds[0]}'")
         own = setting["values" if sets_parameters else "messages"].only(*(names := list(names)))
         if sets_parameters:
-            self.name, type_name = f"{self.name.rstrip('/')}/{SERVICE}", SERVICE_TYPE
+            self.name, type_name = f"{self.name}/{SERVICE}", SERVICE_TYPE
             self._messages = {name: parameter_request(own[name]) for name in names}
         else:
             type_name = _type_name(setting["type"], _INTERFACES[kinds[0]])
-            self._messages = {
-                name: _fill((own[name] or setting["message"]).plain() or {}, name) for name in names
-            }
+            self._messages = {name: _message(setting, name) for name in names}
         port = Port(
             type_name,
             "call" if self.replies else "stream",
@@ -52,7 +51,7 @@ class Effector:
         for key in ("timeout", "reports", "succeeds_if"):
             if setting[key] and not self.replies:
                 raise setting[key].error("needs a service or an action, as a topic gives no answer")
-        self._reports = setting["reports"].text(None)
+        self._reports = _ros_name(setting["reports"]) if setting["reports"] else None
         if self._reports:
             self.outputs[self._reports] = _REPORT_PORT
 
@@ -72,6 +71,38 @@ class Effector:
     def report(self, name: str) -> list[Message]:
         """Announce what has been done, for a context to pick up."""
         return [(self._reports, SimpleNamespace(data=name))] if self._reports else []
+
+
+def action_effector(setting: Setting, actions: Sequence[str]) -> Effector:
+    """Bind a task's actions. Were they all sent alike, there would be nothing to learn."""
+    effector = Effector(setting, actions)
+    first, *others = effector.outputs[effector.name].examples
+    if others and all(other == first for other in others) and not setting["reports"]:
+        hint = "" if setting["values"] else "; give 'messages', or a 'message' that holds $action"
+        raise contents(setting).error(f"sends the same for every action{hint}")
+    return effector
+
+
+def contents(setting: Setting) -> Setting:
+    """Return the part of an effector's settings that says what it sends."""
+    return setting["values"] or setting["messages"] or setting["message"] or setting["type"]
+
+
+def _ros_name(setting: Setting) -> str:
+    name: str = setting.text().rstrip("/")
+    if not is_valid_name(name):
+        raise setting.error(f"'{setting.text()}' is not a valid ROS name")
+    return name
+
+
+def _message(setting: Setting, name: str) -> Any:
+    written = setting["messages"][name] or setting["message"]
+    # An empty one would be sent instead, such as a goal at the origin.
+    if setting["messages"] and not written:
+        raise setting["messages"].error(f"has none for '{name}'")
+    if written and not written.is_mapping:
+        raise written.error("expected the message's fields, as in {data: 1}")
+    return _fill(written.plain() or {}, name)
 
 
 def _type_name(setting: Setting, middle: str) -> str:

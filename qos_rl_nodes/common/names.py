@@ -8,6 +8,12 @@ from functools import lru_cache
 from qos_rl_nodes.common.simulation import simulated_name
 
 _OWNED = re.compile(r"(robot_\d+|team)/(.+)")
+_VALID = re.compile(r"(?!.*__)(?=.{1,200}\Z)(~?/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
+
+
+def is_valid_name(name: str) -> bool:
+    """Tell whether ROS takes this as a topic's or a service's name."""
+    return bool(_VALID.fullmatch(name))
 
 
 def robot_names(count: int) -> tuple[str, ...]:

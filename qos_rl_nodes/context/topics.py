@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from qos_rl_nodes.common.names import is_valid_name
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.common.stage import Port
 from qos_rl_nodes.context.faults import InvalidError
 
 ID = "$id"
-_NAME = re.compile(r"(?!.*__)(?=.{1,200}\Z)(~?/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 _TYPE = re.compile(r"([a-z]\w*)/(?:(msg|action)/)?([A-Z]\w*)", re.ASCII)
 
 
@@ -31,7 +31,7 @@ class Topic:
     def of(self, subject_id: str) -> str | None:
         """Return the name for one id, unless ROS would refuse it."""
         name = self.name.replace(ID, subject_id)
-        return name if _NAME.fullmatch(name) else None
+        return name if is_valid_name(name) else None
 
     def check(self, message: Any) -> None:
         """Refuse a message that says it is of another type, as rosbags' and rclpy's can."""

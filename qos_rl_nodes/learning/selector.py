@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from types import SimpleNamespace
 
-from qos_rl_nodes.common.effector import Effector
+from qos_rl_nodes.common.effector import action_effector
 from qos_rl_nodes.common.keeper import Keeper
 from qos_rl_nodes.common.samples import (
     ASSESSMENTS,
@@ -64,7 +64,9 @@ class Selector(Keeper):
     ) -> None:
         self._extensions = list(agent.extensions.values())
         own = [part.effector for part in self._extensions if part.effector]
-        self._effector = own[0] if own else Effector(task.settings["action"], task.choices.actions)
+        self._effector = (
+            own[0] if own else action_effector(task.settings["action"], task.choices.actions)
+        )
         self._stream = next((part.stream for part in self._extensions if part.stream), ASSESSMENTS)
         self.inputs = {self._stream: BATCH_PORT, **pauses.inputs}
         if task.settings["simulator"]:

@@ -106,6 +106,11 @@ def test_new_overwrites_nothing(qos_rl):
         ("a_hardware.yaml", "    fast: {FollowPath.vx_max: 0.5}\n", "", "needs the parameters"),
         ("a_hardware.yaml", "0.15}", "[1, one]}", "a list of one of those"),
         ("a_hardware.yaml", "  values:", "  type: a/b\n  values:", "does not go with"),
+        ("a_hardware.yaml", "controller_server", "controller-server", "not a valid ROS name"),
+        ("a_sim.yaml", "{data: $action}", "$action", "expected the message's fields"),
+        ("a_sim.yaml", "{data: $action}", "{data: $actoin}", "the same for every action"),
+        ("a_sim.yaml", "  message: {data: $action}\n", "", "the same for every action"),
+        ("a_sim.yaml", "message: {data: $action}", "messages: {slow: {}}", "none for 'normal'"),
     ],
 )
 def test_mistakes_are_named(qos_rl, file, old, new, complaint):

@@ -27,11 +27,11 @@ class Dispatcher(Effector):
         own.only(*commands, *(action.text() for action in settings["actions"].items()))
         shared = [action for action in commands if not own[action]]
         self._parts = {
-            name: _effector(own[name], [*commands[name]]) for name in commands if own[name]
+            name: Effector(own[name], [*commands[name]]) for name in commands if own[name]
         }
         if shared:
             names = [command for action in shared for command in commands[action]]
-            self._parts |= dict.fromkeys(shared, _effector(settings["action"], names))
+            self._parts |= dict.fromkeys(shared, Effector(settings["action"], names))
         self.outputs = {
             n: port for part in self._parts.values() for n, port in part.outputs.items()
         }
@@ -65,13 +65,3 @@ class Dispatcher(Effector):
     def halt(self) -> list[Message]:
         stop = [self._parts[self._stop].perform(self._stop)] if self._stop else []
         return [*self.cancel(), *stop]
-
-
-def _effector(setting: Setting, commands: list[str]) -> Effector:
-    effector = Effector(setting, commands)
-    # An empty goal would be sent instead, such as a pose at the origin.
-    if setting["messages"] and not setting["message"]:
-        for command in commands:
-            if command not in setting["messages"].entries():
-                raise setting["messages"].error(f"has none for '{command}'")
-    return effector
