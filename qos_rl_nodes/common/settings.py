@@ -44,6 +44,7 @@ class Setting:
         self.name = name
         # Each key on the way here that was missing or new, with the keys that were there.
         self._unmatched: tuple[tuple[str, Iterable[str]], ...] = ()
+        self._keys_known = False  # Then none is a slip for another, as 'action' for 'actions'.
 
     @classmethod
     def of(cls, plain: Any, origin: str = "settings", name: str = "") -> Setting:
@@ -68,7 +69,7 @@ class Setting:
         if key in entries:
             return entries[key]
         absent = Setting(None, self.place, _join(self.name, key))
-        absent._unmatched = (*self._unmatched, (key, entries))
+        absent._unmatched = (*self._unmatched, (key, () if self._keys_known else entries))
         return absent
 
     @property
@@ -106,6 +107,8 @@ class Setting:
             if key not in keys:
                 inside = f" in {self.name}" if self.name else ""
                 raise InputError(f"unknown key '{key}'{inside}{suggest(key, keys)}", *value.place)
+            value._unmatched = ()
+        self._keys_known = True
         return self
 
     def refuse_slips_of(self, key: str) -> Setting:

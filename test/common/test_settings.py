@@ -126,3 +126,12 @@ def test_a_null_beside_an_include_removes_a_key_of_the_file_beneath(load, tmp_pa
     load("reward: {dock: 3}", "base.yaml")
     load("include: base.yaml\nreward: {bump: null}")
     assert load_settings(tmp_path / "a.yaml", task).plain() == {"reward": {"goal": 2, "dock": 3}}
+
+
+def test_known_keys_are_not_taken_for_slips(load):
+    load("actions: [a]", "base.yaml")
+    with_both = load("include: base.yaml\naction: {topic: b}").only("action", "actions")
+    with_one = load("actions: [a]").only("action", "actions")
+    for missing in (with_both["action"]["type"], with_one["action"]):
+        with pytest.raises(InputError, match=r"is required$"):
+            missing.text()
