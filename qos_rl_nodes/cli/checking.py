@@ -9,12 +9,14 @@ from pathlib import Path
 
 from qos_rl_nodes.cli.ros import has_ros
 from qos_rl_nodes.common.errors import InputError
+from qos_rl_nodes.common.ring import Ring
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.experiments.checking import check_stages
 from qos_rl_nodes.experiments.hardware import require_bindings
 from qos_rl_nodes.experiments.resolving import resolve
 from qos_rl_nodes.experiments.run_config import Run
 from qos_rl_nodes.experiments.stages import build_keeper
+from qos_rl_nodes.experiments.training import loose_ends
 from qos_rl_nodes.qos.wiring import binding_warnings
 
 
@@ -28,6 +30,9 @@ def check_task(arguments: Namespace) -> None:
         stages, warnings = check_stages(run)
         stages[run.method.keeper] = build_keeper(run.members[0])
     warnings += run.model.warnings + binding_warnings(run.model, run.settings)
+    if run.simulated and not run.robots:
+        ours = list(stages.values())
+        warnings += [f"warning: {text}" for text in loose_ends(run, Ring(ours), ours)]
     if has_ros():
         from qos_rl_nodes.nodes.typecheck import check_types
 

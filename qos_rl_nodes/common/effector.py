@@ -45,6 +45,7 @@ class Effector:
             timeout=setting["timeout"].number(60.0, above=0),
             succeeds_if=setting["succeeds_if"].text(""),
             examples=tuple(self._messages.values()),
+            written_in=setting,
         )
         self.outputs = {self.name: port}
         self._under_way = False

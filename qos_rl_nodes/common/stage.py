@@ -5,7 +5,10 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from qos_rl_nodes.common.settings import Setting
 
 # A topic and what was sent on it: anything with the ROS type's fields as attributes. Stages get
 # real ROS messages from nodes and send `SimpleNamespace`s, which may leave fields out.
@@ -26,6 +29,7 @@ class Port:
     succeeds_if: str = ""  # A field of a call's result that, if true, makes up for a failure.
     # Messages that a user wrote for this port, so that a node can check them as it starts.
     examples: tuple[Any, ...] = field(default=(), compare=False)
+    written_in: Setting | None = field(default=None, compare=False)  # Those messages' settings.
     optional: bool = False  # An output that is left out where its type is not installed.
 
 

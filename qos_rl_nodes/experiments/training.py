@@ -34,7 +34,7 @@ def train(
     keepers = [stage for stage in stages if isinstance(stage, Keeper)]
     last = keepers[-1]
     sensing = [stage for stage in stages if isinstance(stage, Monitor | Reasoner)]
-    for loose_end in _loose_ends(run, ring, stages):
+    for loose_end in loose_ends(run, ring, stages):
         warn(f"warning: {loose_end}")
     warned: set[str] = set()
     save_at = time.monotonic() + SAVE_PERIOD
@@ -52,7 +52,7 @@ def train(
             if idle_ticks > STALL_TICKS:
                 found = [f"{p.subject}: {p.text}" for stage in stages for p in stage.problems()]
                 cause = (
-                    "; ".join(found + _loose_ends(run, ring, stages))
+                    "; ".join(found + loose_ends(run, ring, stages))
                     or "check the task's 'decision' and 'state'"
                 )
                 raise InputError(f"no decision has ended in {STALL_TICKS:,} ticks; {cause}")
@@ -73,7 +73,7 @@ def train(
         keeper.close()
 
 
-def _loose_ends(run: Run, ring: Ring, stages: list[Stage]) -> list[str]:
+def loose_ends(run: Run, ring: Ring, stages: list[Stage]) -> list[str]:
     """Without ROS, no node from outside can be at the other end of a topic."""
     monitor = next(stage for stage in stages if isinstance(stage, Monitor))
     found = [f"nothing sends '{topic}'" for topic in ring.unfed(monitor)]

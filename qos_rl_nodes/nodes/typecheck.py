@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib.util import find_spec
 
+from qos_rl_nodes.common.effector import contents
 from qos_rl_nodes.common.errors import InputError
+from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.common.stage import Port, Stage
 from qos_rl_nodes.context.monitor import Monitor
 from qos_rl_nodes.nodes.messages import interface, to_ros
@@ -13,14 +16,25 @@ from qos_rl_nodes.nodes.messages import interface, to_ros
 
 def check_port(port: Port) -> None:
     """Refuse a type that does not exist, or a user's message that does not fit it."""
+    own = port.written_in
+    with _placed(own and own["type"]):
+        kind = interface(port.type)
     if port.delivery == "call":
         from qos_rl_nodes.nodes.calls import request_class  # It imports rclpy, which is slow.
 
-        kind = request_class(port)
-    else:
-        kind = interface(port.type)
-    for example in port.examples:
-        to_ros(kind, example)
+        with _placed(own):
+            kind = request_class(port)
+    with _placed(own and contents(own)):
+        for example in port.examples:
+            to_ros(kind, example)
+
+
+@contextmanager
+def _placed(setting: Setting | None) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.cause, *(setting.place if setting else ())) from None
 
 
 def check_types(stages: Mapping[str, Stage]) -> set[str]:
@@ -39,7 +53,7 @@ def check_types(stages: Mapping[str, Stage]) -> set[str]:
                 if not _absent_package(port):
                     check_port(port)
             except InputError as error:
-                raise InputError(f"{topic}: {error.cause}", name) from None
+                raise InputError(f"{topic}: {error.cause}", error.place or name) from None
     return lacking
 
 
