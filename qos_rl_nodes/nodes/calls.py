@@ -15,6 +15,7 @@ from rclpy.validate_topic_name import validate_topic_name
 from qos_rl_nodes.common.errors import InputError, suggest
 from qos_rl_nodes.common.stage import Port, Reply
 from qos_rl_nodes.nodes.base import BaseNode
+from qos_rl_nodes.nodes.delivery import PATIENCE
 from qos_rl_nodes.nodes.messages import interface
 
 POLL_PERIOD = 0.05
@@ -41,7 +42,8 @@ class Caller:
         self, node: BaseNode, name: str, port: Port, deliver: Callable[[str, Any], None]
     ) -> None:
         kind = interface(port.type)
-        self.problem = ""
+        self._failure = ""
+        self._since = time.monotonic()
         self._is_action = "/action/" in port.type
         self._reply = partial(deliver, name)
         self._timeout = port.timeout
@@ -58,6 +60,13 @@ class Caller:
         else:
             self._client = node.create_client(kind, node.graph_name(name))
         node.every(POLL_PERIOD, self._poll)
+
+    @property
+    def problem(self) -> str:
+        # A decision may well withdraw its call before that can time out.
+        if self._failure or time.monotonic() - self._since < PATIENCE or self._has_server():
+            return self._failure
+        return "has no server; check its name, type and namespace"
 
     def publish(self, request: Any) -> None:
         self.cancel()
@@ -79,15 +88,19 @@ class Caller:
         elif self._unsent is not None:
             self._send_if_ready()
 
-    def _send_if_ready(self) -> None:
+    def _has_server(self) -> bool:
         client = self._client
-        if self._is_action and client.server_is_ready():
+        return bool(client.server_is_ready() if self._is_action else client.service_is_ready())
+
+    def _send_if_ready(self) -> None:
+        if not self._has_server():
+            return
+        client = self._client
+        if self._is_action:
             client.send_goal_async(self._unsent).add_done_callback(partial(self._taken, self._call))
-        elif not self._is_action and client.service_is_ready():
+        else:
             self._request = client.call_async(self._unsent)
             self._request.add_done_callback(partial(self._answered, self._call))
-        else:
-            return
         self._unsent = None
 
     def _answered(self, call: int, future: Any) -> None:
@@ -119,5 +132,6 @@ class Caller:
             # A gripper's goal, for one, aborts with `stalled` set when it has hold of something.
             if getattr(reply.result, self._succeeds_if, False):
                 reply = Reply(True, "", reply.result)
-            self.problem = "" if reply.ok else f"the last call failed: {reply.text or 'no reason'}"
+            cause = reply.text or "no reason"
+            self._failure = "" if reply.ok else f"the last call failed: {cause}"
             self._reply(reply)

@@ -16,7 +16,7 @@ from qos_rl_nodes.nodes.messages import interface
 
 # Deep enough to ride out a stall. Keep-all would let a dead subscriber block its publisher.
 DEPTH = 4096
-PATIENCE = 5.0  # Seconds for a publisher to appear.
+PATIENCE = 5.0  # Seconds for a publisher or a server to appear.
 STREAM = QoSProfile(depth=DEPTH)
 BEST_EFFORT = QoSProfile(depth=DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

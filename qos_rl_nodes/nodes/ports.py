@@ -21,6 +21,7 @@ from qos_rl_nodes.nodes.messages import batch_from_ros, batch_to_ros, interface,
 from qos_rl_nodes.nodes.shortcut import Reader, Writer
 
 ADAPT_PERIOD = 0.2
+_UNHEARD = "has no subscriber; check its name, type and delivery settings"
 
 
 class Ports:
@@ -33,6 +34,7 @@ class Ports:
         self._publishers: dict[str, Any] = {}
         self._callers: dict[str, Caller] = {}
         self._unusable: dict[str, str] = {}
+        self._sent_on: set[str] = set()
         self._declared: tuple[object, object] = (None, None)
         stage.watched = self._watched
         self.follow_stage()
@@ -85,6 +87,7 @@ class Ports:
                 )
                 header.stamp.sec, header.stamp.nanosec = divmod(nanoseconds, 1_000_000_000)
             publisher.publish(message)
+            self._sent_on.add(topic)
         self.follow_stage()
 
     def ready_for(self, probe: Tick) -> bool:
@@ -102,6 +105,11 @@ class Ports:
     def problems(self) -> list[Problem]:
         links: dict[str, Input | Caller] = {**self._inputs, **self._callers}
         causes = {topic: link.problem for topic, link in links.items()} | self._unusable
+        for topic, port in self._stage.outputs.items():
+            # A user's command on a topic gets no answer, so nothing else shows that it was lost.
+            commanded = port.examples and topic in self._sent_on and topic not in self._callers
+            if commanded and not self._watched(topic):
+                causes[topic] = _UNHEARD
         return [Problem(topic, cause) for topic, cause in causes.items() if cause]
 
     def cancel_calls(self) -> None:

@@ -6,11 +6,13 @@ import pytest
 import rclpy
 from fixtures.stand_ins import Gripper, StandIn
 from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from qos_rl_nodes.common.effector import Effector
 from qos_rl_nodes.common.errors import InputError
 from qos_rl_nodes.common.settings import Setting
+from qos_rl_nodes.nodes import calls
 from qos_rl_nodes.nodes.base import BaseNode
 from qos_rl_nodes.nodes.host import make_executor
 from qos_rl_nodes.nodes.ports import Ports
@@ -99,6 +101,24 @@ def test_a_withdrawn_goal_is_cancelled_and_never_answered(client, stand_ins):
     gripper.outcome = "reached"
     bound.call()
     assert len(bound.replies) == 2
+
+
+def test_a_missing_server_is_named_before_any_call_times_out(client, stand_ins, monkeypatch):
+    bound = client.bind(SERVICE)
+    assert bound.ports.problems() == []
+    monkeypatch.setattr(calls, "PATIENCE", 0)
+    assert bound.ports.problems()[0].text.startswith("has no server")
+    stand_ins(StandIn, name="late").node.create_service(Trigger, "dispense", lambda _, r: r)
+    client.wait_for(lambda: not bound.ports.problems())
+
+
+def test_a_command_that_nobody_hears_is_named(client, stand_ins):
+    bound = client.bind({"topic": "lamp", "type": "std_msgs/String"})
+    assert bound.ports.problems() == []
+    bound.ports.send([bound.effector.perform("go")])
+    assert bound.ports.problems()[0].text.startswith("has no subscriber")
+    stand_ins(StandIn, name="right").node.create_subscription(String, "lamp", print, 1)
+    client.wait_for(lambda: not bound.ports.problems())
 
 
 @pytest.mark.parametrize(
