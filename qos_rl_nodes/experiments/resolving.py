@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -41,16 +42,15 @@ def resolve(task: str, options: Setting, earlier: Setting | None = None) -> Sett
     never changes a run, unless another robot or another choice of an option needs them.
     """
     before = (earlier or Setting(None))["run"]
-    robot = options["robot"].text(before["robot_file"].text(before["robot"].text("sim")))
     task_file = _own_file(task) or _still_there(before["task_file"])
     name = Path(task).stem if _own_file(task) else task
+    beside = _robots_beside(task_file)
+    robot = options["robot"].text("") or _earlier_robot(before, beside)
     if before and name != before["task"].text():
         raise before["task"].error(f"this is a run of '{before['task'].text()}', not of '{name}'")
     other_robot = bool(options["robot"]) and robot != before["robot"].text(None)
     robot_name = _robot_name(robot, name)
-    if task_file and not _own_file(robot):
-        beside = task_file.with_name(f"{name}_{robot}.yaml")
-        robot = str(beside) if beside.exists() else robot
+    robot = str(beside.get(robot, robot))
     learner_file = _module_here(options["learner"]) or _still_there(before["learner_file"])
     allow_imports_beside(task_file, _own_file(robot), learner_file)
 
@@ -62,7 +62,7 @@ def resolve(task: str, options: Setting, earlier: Setting | None = None) -> Sett
         if task_file and robot == "sim" and robot not in _shipped_robots(name):
             cause = f"needs a robot file: {name}_sim.yaml beside it, or --robot FILE"
             raise InputError(cause, task_file)
-        robot_file = _own_file(robot) or _find(robot, _shipped_robots(name), "robot")
+        robot_file = _own_file(robot) or _find(robot, _shipped_robots(name) | beside, "robot")
         settings = load_settings(robot_file, under=settings).only(*KEYS)
 
     fresh = settings is not earlier
@@ -100,6 +100,22 @@ def resolve(task: str, options: Setting, earlier: Setting | None = None) -> Sett
     for layer in _layers(settings, given, options, earlier):
         settings = settings.overlaid(layer, checked=not already_set)
     return settings.overlaid(Setting.of({"run": record}, "options"))
+
+
+def _robots_beside(task_file: Path | None) -> dict[str, Path]:
+    if not task_file:
+        return {}
+    prefix = f"{task_file.stem}_"
+    files = sorted(task_file.parent.glob(f"{glob.escape(prefix)}*.yaml"))
+    return {path.stem.removeprefix(prefix): path for path in files}
+
+
+def _earlier_robot(before: Setting, beside: dict[str, Path]) -> str:
+    """A robot file that lay beside its task follows it, when their folder is moved or copied."""
+    name = before["robot"].text("sim")
+    file = before["robot_file"].text(name)
+    old_folder = Path(before["task_file"].text("")).parent
+    return name if name in beside and Path(file) == old_folder / beside[name].name else file
 
 
 def _robot_name(robot: str, task: str) -> str:
@@ -184,5 +200,7 @@ def _shipped_robots(task: str) -> dict[str, Path]:
 
 def _find(name: str, known: dict[str, Path], kind: str) -> Path:
     if name not in known:
-        raise InputError(f"no shipped {kind} is called '{name}'{suggest(name, known)}")
+        file = f"{Path(name).stem}.yaml"
+        hint = f"; did you mean '{file}'?" if Path(file).is_file() else suggest(name, known)
+        raise InputError(f"no shipped {kind} is called '{name}'{hint}")
     return known[name]

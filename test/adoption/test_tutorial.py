@@ -4,6 +4,7 @@ import csv
 import json
 import re
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -140,3 +141,21 @@ def test_labels_keep_their_spaces_through_a_rescoring(qos_rl):
         model.write(block("roqme"))
     assert qos_rl("train", "a.yaml", "--episodes", 2, "--out", "run", "--resume")[0] == 0
     assert set(policy("run")) == states
+
+
+@pytest.mark.parametrize("carry", [shutil.move, shutil.copytree])
+def test_a_run_resumes_by_the_files_that_came_with_it(qos_rl, carry):
+    qos_rl("new", "old/a")
+    qos_rl("train", "old/a.yaml", "--episodes", 1, "--out", "old/run")
+    carry("old", "new")
+    robot = Path("new/a_hardware.yaml")
+    robot.write_text(robot.read_text().replace("timeout: 15", "timeout: 20"))
+    code, _, errors = qos_rl("train", "new/a.yaml", "--episodes", 2, "--out", "new/run", "--resume")
+    assert code == 0, errors
+    assert "the binding of 'battery' has changed" in errors
+
+
+def test_own_files_are_suggested(qos_rl):
+    qos_rl("new", "a")
+    assert "did you mean 'a.yaml'" in qos_rl("train", "a")[2]
+    assert "did you mean 'hardware'" in qos_rl("check", "a.yaml", "--robot", "hardwre")[2]
