@@ -111,7 +111,7 @@ def _sync(path: Path) -> None:
 def _refusal(run: Run, obstacle: str) -> InputError:
     return InputError(
         f"the model has changed, and the rewards cannot be recomputed: {obstacle}; "
-        "put the model back as it was, or start a new run",
+        "put the model back as it was, or start a new run with --out DIR",
         run.folder / CONFIG,
     )
 

@@ -222,7 +222,7 @@ def _reopen(folder: Path, task: str, options: Setting, default_episodes: int | N
     _require_same_world(run, stored)
     if run.method.discrete and not run.robots:
         rescore(run, stored, _check_and_store)
-    _require_same_meaning(run, Checkpoint(folder), "start a new run")
+    _require_same_meaning(run, Checkpoint(folder), "start a new run with --out DIR")
     _check_and_store(run)
     _warn(changed_options(settings, stored.settings) + changed_bindings(settings, stored.settings))
 

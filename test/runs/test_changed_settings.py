@@ -70,3 +70,10 @@ def test_vetoes_that_are_off_for_a_while_forget_nothing(start):
     start("hose", train=True, resume=True, episodes=3, set="vetoes=null", out="a")
     assert learned["clock"] > 0
     assert vetoes() == learned
+
+
+def test_another_reward_on_hardware_says_how_to_start_afresh(start, qos_rl):
+    qos_rl("new", "mine")
+    start("mine.yaml", robot="hardware", out="a")
+    with pytest.raises(InputError, match="start a new run with --out DIR"):
+        start("mine.yaml", robot="hardware", out="a", set="reward.comfort.scale=1")
