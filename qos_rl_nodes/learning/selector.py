@@ -75,6 +75,7 @@ class Selector(Keeper):
         for extension in self._extensions:
             self.inputs |= extension.inputs
             self.outputs |= extension.outputs
+        self.watched = lambda _: True  # Until a driver knows better.
         self.pauses = pauses
         self.agent = agent
         self.journal = journal
@@ -245,14 +246,20 @@ class Selector(Keeper):
     def _begin(self, time: float) -> Message:
         state = self._state()
         action = self.agent.choose(state, self._values)
-        assumed = self._task.executed is None and not self._effector.replies
+        command = self._effector.perform(self._task.choices.actions[action])
+        # A topic gives no answer, but a robot cannot have done what nobody heard.
+        assumed = (
+            self._task.executed is None
+            and not self._effector.replies
+            and (bool(self._task.settings["simulator"]) or self.watched(command[0]))
+        )
         self._open = _OpenDecision(state, action, time, self._bookmark, assumed, self._needs)
         if self._task.interruptible and (patience := getattr(self.agent.learner, "patience", None)):
             self._open.given_up_at = time + patience(state, action)
         self._due_since = None
         self._rewards.begin(action)
         self._check_conditions()
-        return self._effector.perform(self._task.choices.actions[action])
+        return command
 
     def _follow(self, decision: _OpenDecision, batch: Batch) -> None:
         for name, value in batch.samples:

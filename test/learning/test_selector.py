@@ -7,7 +7,7 @@ from qos_rl_nodes.common.samples import ASSESSMENTS, BatchSender
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.common.stage import Reply
 from qos_rl_nodes.learning.agent import Agent
-from qos_rl_nodes.learning.journal import Journal
+from qos_rl_nodes.learning.journal import NOT_EXECUTED, Journal
 from qos_rl_nodes.learning.pauses import Pauses
 from qos_rl_nodes.learning.selector import Selector
 from qos_rl_nodes.learning.task import Task
@@ -208,3 +208,13 @@ def test_a_reset_runs_between_episodes_and_falls_back_on_the_operator(bench, wor
         assert b.selector.pauses.confirm_reset()
     b.decide()
     assert len(b.lessons) == 2
+
+
+def test_an_action_that_nobody_hears_is_not_learned_from(bench):
+    rig, listened_to = bench(), set()
+    rig.selector.watched = listened_to.__contains__
+    rig.decide()
+    listened_to.add("go")
+    rig.decide()
+    assert rig.unscored == [NOT_EXECUTED, ""]
+    assert len(rig.lessons) == 1
