@@ -21,7 +21,7 @@ from qos_rl_nodes.experiments.report import write_report
 from qos_rl_nodes.experiments.run_folder import open_run
 from qos_rl_nodes.sim.foraging.team import greedy, play, shipped_settings
 
-FIRST_SEED = 100  # The weights and the learner's constants were set on seeds below 10.
+FIRST_SEED = 100  # The weights and the learner's constants were set on seeds below 30.
 # What the task gives Q-learning for the paper's first scheme.
 SHORT_RUN = "learner.learning_rate=0.2,learner.epsilon_start=0.5,learner.epsilon_episodes=10"
 SCHEMES = {

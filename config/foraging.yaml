@@ -27,7 +27,7 @@ reward:
     towards: lower
     during: homing
     while: [{have_puck: true}, {night_time: true}]
-    scale: 1  # For each metre.
+    scale: 4  # For each metre.
     patience: 4
     stalled: -0.5
     advice: true
@@ -35,7 +35,7 @@ reward:
     progress: intruder_distance
     towards: higher
     during: dispersing
-    scale: 0.4
+    scale: 1.6
     patience: 3
     stalled: -0.5
     advice: true
