@@ -27,6 +27,7 @@ from qos_rl_nodes.experiments.run_config import Run
 from qos_rl_nodes.experiments.run_folder import open_run
 from qos_rl_nodes.experiments.supervisor import supervise
 from qos_rl_nodes.learning.outside import SOCKET_VARIABLE, Outside
+from qos_rl_nodes.nodes.typecheck import check_types
 from qos_rl_nodes.qos.wiring import known_labels
 
 Observation = NDArray[np.float32]
@@ -77,7 +78,7 @@ class LiveEnv(gymnasium.Env[Observation, int]):
         namespace, speed = read_namespace(given), read_speed(given, "max")
         with ExitStack() as stack:
             stack.enter_context(sole_use_of(namespace))
-            run = stack.enter_context(open_run(task, given))
+            run = stack.enter_context(open_run(task, given, check_types=check_types))
             self.folder = run.folder
             self._graph = _RunningGraph(describe(run, namespace, speed, _LONGEST_THINK))
             stack.callback(self._graph.stop)

@@ -28,7 +28,12 @@ def run(arguments: Namespace) -> None:
     options = _options(arguments)
     namespace, speed = read_namespace(options), read_speed(options, "max")
     require_ros("run")
-    with sole_use_of(namespace), open_run(arguments.task, options, DEFAULT_EPISODES) as opened:
+    from qos_rl_nodes.nodes.typecheck import check_types
+
+    with (
+        sole_use_of(namespace),
+        open_run(arguments.task, options, DEFAULT_EPISODES, check_types=check_types) as opened,
+    ):
         graph, home = describe(opened, namespace, speed), opened.present[-1].home
         with _progress(opened) as carry_on:
             supervise(graph, lambda: carry_on(episodes_saved(home)))

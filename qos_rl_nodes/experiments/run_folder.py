@@ -7,14 +7,17 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from qos_rl_nodes.common.errors import InputError, Unwritable
 from qos_rl_nodes.common.files import locked, write_atomically
+from qos_rl_nodes.common.keeper import Keeper
 from qos_rl_nodes.common.names import robot_names
 from qos_rl_nodes.common.settings import Setting, load_settings
+from qos_rl_nodes.common.stage import Stage
 from qos_rl_nodes.common.world import world_class
 from qos_rl_nodes.experiments.changes import changed_bindings, changed_options
 from qos_rl_nodes.experiments.checking import check_stages
@@ -33,15 +36,21 @@ _OURS = (
     *(logbook.DECISIONS_CSV, logbook.CONTEXTS_CSV, journal.VALUES_JSONL),
     *("runs.csv", "lessons.txt", "episodes.csv", "summary.json", "report.html"),
 )
+TypeCheck = Callable[[Mapping[str, Stage]], object]
 
 
 @contextmanager
 def open_run(
-    task: str, options: Setting, default_episodes: int | None = None, simulated_only: bool = False
+    task: str,
+    options: Setting,
+    default_episodes: int | None = None,
+    simulated_only: bool = False,
+    check_types: TypeCheck = lambda stages: None,
 ) -> Iterator[Run]:
     """Give the run that the options ask for, saved in its folder and locked against others.
 
-    `default_episodes` applies to a simulated run that is given no number.
+    `default_episodes` applies to a simulated run that is given no number. `check_types` is for a
+    caller that has ROS, and refuses stages that do not fit its types.
     """
     if options["resume"].flag(False):
         if not options["out"]:
@@ -49,7 +58,8 @@ def open_run(
         for key in ("checkpoint", "start_from"):
             if options[key]:
                 raise options[key].error("is for a new run; a resumed one has its own policy")
-        with _reopened(options["out"].path().absolute(), task, options, default_episodes) as run:
+        folder = options["out"].path().absolute()
+        with _reopened(folder, task, options, default_episodes, check_types) as run:
             yield run
         return
 
@@ -61,14 +71,13 @@ def open_run(
         build_world(run)
     require_bindings(run)
     if _continues_daily(run):
-        with _reopened(run.folder, task, options, None) as run:
+        with _reopened(run.folder, task, options, None, check_types) as run:
             yield run
         return
     if parent and not run.frozen:
         _require_same_meaning(run, parent, "start a run without it")
-    check_stages(run)
     while True:
-        keepers = [build_keeper(member, _own(parent, member)) for member in run.members]
+        keepers = _checked_keepers(run, check_types, parent)
         if _make_folder(run.folder, must_be_new=not options["out"] and _is_dated(settings)):
             break
         # Another run began in the same second.
@@ -184,7 +193,7 @@ def _continues_daily(run: Run) -> bool:
 
 @contextmanager
 def _reopened(
-    folder: Path, task: str, options: Setting, default_episodes: int | None
+    folder: Path, task: str, options: Setting, default_episodes: int | None, check_types: TypeCheck
 ) -> Iterator[Run]:
     if not (folder / CONFIG).exists():
         raise InputError("holds no run to resume", folder)
@@ -193,7 +202,7 @@ def _reopened(
             for lock in (folder / INPUTS, *sorted(folder.glob("robot_*/"))):
                 writers.enter_context(locked(lock))
             with _own_copy(folder, INPUTS):
-                _reopen(folder, task, options, default_episodes)
+                _reopen(folder, task, options, default_episodes, check_types)
         yield load_run(folder)
 
 
@@ -210,7 +219,9 @@ def _own_copy(folder: Path, name: str) -> Iterator[None]:
         raise InputError(cause, error.place) from None
 
 
-def _reopen(folder: Path, task: str, options: Setting, default_episodes: int | None) -> None:
+def _reopen(
+    folder: Path, task: str, options: Setting, default_episodes: int | None, check_types: TypeCheck
+) -> None:
     with _writing(folder):
         finish_rescoring(folder)
     with _own_copy(folder, CONFIG):
@@ -220,10 +231,11 @@ def _reopen(folder: Path, task: str, options: Setting, default_episodes: int | N
         folder, _with_episodes(settings, default_episodes and (stored.episodes or default_episodes))
     )
     _require_same_world(run, stored)
+    check_and_store = partial(_check_and_store, check_types=check_types)
     if run.method.discrete and not run.robots:
-        rescore(run, stored, _check_and_store)
+        rescore(run, stored, check_and_store)
     _require_same_meaning(run, Checkpoint(folder), "start a new run with --out DIR")
-    _check_and_store(run)
+    check_and_store(run)
     _warn(changed_options(settings, stored.settings) + changed_bindings(settings, stored.settings))
 
 
@@ -232,11 +244,18 @@ def _warn(warnings: list[str]) -> None:
         print(text, file=sys.stderr)
 
 
-def _check_and_store(run: Run) -> None:
-    check_stages(run)
-    for member in run.members:
-        build_keeper(member)
+def _check_and_store(run: Run, check_types: TypeCheck) -> None:
+    _checked_keepers(run, check_types)
     _store(run)
+
+
+def _checked_keepers(
+    run: Run, check_types: TypeCheck, parent: Checkpoint | None = None
+) -> list[Keeper]:
+    stages, _ = check_stages(run)
+    keepers = [build_keeper(member, _own(parent, member)) for member in run.members]
+    check_types(stages | {run.method.keeper: keepers[0]})
+    return keepers
 
 
 def _require_same_meaning(run: Run, saved: Checkpoint, remedy: str) -> None:

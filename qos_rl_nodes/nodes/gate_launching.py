@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.experiments.graph import node_environment, read_namespace
 from qos_rl_nodes.experiments.resolving import load_robot
-from qos_rl_nodes.nodes.launching import PACKAGE
+from qos_rl_nodes.nodes.launching import PACKAGE, checked_description
 from qos_rl_nodes.nodes.messages import interface
 from qos_rl_nodes.safety.base import read_base
 
@@ -25,7 +25,7 @@ def gate_description() -> LaunchDescription:
             "observe_only", default_value="false", description="send no velocity"
         ),
     ]
-    return LaunchDescription([*arguments, OpaqueFunction(function=_start)])
+    return checked_description(arguments, _start)
 
 
 def _start(context: LaunchContext) -> list[Any]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
@@ -17,7 +19,7 @@ from launch.actions import (
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from qos_rl_nodes.common.errors import InputError
+from qos_rl_nodes.common.errors import InputError, one_slip_from
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.experiments.closing import close_run
 from qos_rl_nodes.experiments.graph import (
@@ -32,6 +34,7 @@ from qos_rl_nodes.experiments.graph import (
 from qos_rl_nodes.experiments.resolving import options_of
 from qos_rl_nodes.experiments.run_folder import open_run
 from qos_rl_nodes.nodes.host import NODES
+from qos_rl_nodes.nodes.typecheck import check_types
 
 PACKAGE = "qos_rl_nodes"
 
@@ -55,7 +58,24 @@ def monitor_description() -> LaunchDescription:
         DeclareLaunchArgument("namespace", default_value="", description="the ROS namespace"),
         DeclareLaunchArgument("use_sim_time", default_value="false", description="follow /clock"),
     ]
-    return LaunchDescription([*arguments, OpaqueFunction(function=_start_monitor)])
+    return checked_description(arguments, _start_monitor)
+
+
+def checked_description(
+    arguments: list[DeclareLaunchArgument], start: Callable[[LaunchContext], list[Any]]
+) -> LaunchDescription:
+    check = OpaqueFunction(function=_refuse_slips, args=[[each.name for each in arguments]])
+    return LaunchDescription([check, *arguments, OpaqueFunction(function=start)])
+
+
+def _refuse_slips(context: LaunchContext, known: Collection[str]) -> None:
+    """`ros2 launch` ignores a misspelt argument. In an included file, it may be the parent's."""
+    launched = Path(context.get_locals_as_dict().get("current_launch_file_path", "")).name
+    if launched not in (Path(word).name for word in sys.argv):
+        return
+    for name in (word.partition(":=")[0] for word in context.argv):
+        if name not in known and (meant := one_slip_from(name, known)):
+            raise InputError(f"unknown argument '{name}'; did you mean '{meant}'?")
 
 
 def _start_monitor(context: LaunchContext) -> list[Any]:
@@ -82,6 +102,7 @@ def _start(context: LaunchContext, task: str) -> list[Any]:
     given = context.launch_configurations
     task = task or given["task"]
     values = {option.name: given.get(option.name) or None for option in options_of(task)}
+    _refuse_slips(context, values)
     options = Setting.of(values, "launch arguments")
     # Inside a parent launch file's PushRosNamespace, the graph belongs in that namespace.
     namespace = read_namespace(options, given.get("ros_namespace", ""))
@@ -89,7 +110,7 @@ def _start(context: LaunchContext, task: str) -> list[Any]:
     speed = read_speed(options, "1")
     with ExitStack() as stack:
         stack.enter_context(sole_use_of(namespace))
-        run = stack.enter_context(open_run(task, options))
+        run = stack.enter_context(open_run(task, options, check_types=check_types))
         graph = describe(run, namespace, speed)
         claims = stack.pop_all()
 

@@ -159,3 +159,12 @@ def test_own_files_are_suggested(qos_rl):
     qos_rl("new", "a")
     assert "did you mean 'a.yaml'" in qos_rl("train", "a")[2]
     assert "did you mean 'hardware'" in qos_rl("check", "a.yaml", "--robot", "hardwre")[2]
+
+
+def test_a_run_refuses_a_wrong_field_before_it_writes_anything(qos_rl):
+    qos_rl("new", "patrol")
+    typo = "contexts.battery.field=percentge"
+    code, _, errors = qos_rl("run", "patrol.yaml", "--set", typo, "--out", "a")
+    assert code == 1
+    assert "did you mean 'percentage'" in errors
+    assert not Path("a").exists()

@@ -48,6 +48,25 @@ def test_a_bad_argument_fails_the_launch(graph):
     assert "did you mean 'sim'" in launched.output
 
 
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [("santabot", {}), ("task", {"task": "santabot"}), ("safety_gate", {"robot": "turtlebot3"})],
+)
+def test_a_misspelt_argument_fails_the_launch(graph, name, arguments):
+    launched = launch(graph, name, namspace="elf", use_sim_time="false", **arguments)
+    assert launched.wait(60) == 1
+    assert "did you mean 'namespace'" in launched.output
+
+
+def test_a_parents_argument_is_not_taken_for_a_slip(graph):
+    included = "$(find-pkg-share qos_rl_nodes)/launch/santabot.launch.py"
+    parent = f'<launch><arg name="mode"/><include file="{included}"/></launch>'
+    (graph.folder / "top.xml").write_text(parent)
+    words = ("mode:=demo", "episodes:=1", "speed:=max")
+    launched = graph.start("ros2", "launch", "top.xml", *words)
+    assert launched.wait(120) == 0, launched.output
+
+
 def test_monitor_publishes_metrics(graph):
     (graph.folder / "m.roqme").write_text(
         "context heat : number\nproperty comfort\nobservation hot : heat > 30 undermines comfort"

@@ -87,7 +87,7 @@ def test_runs_begun_in_one_second_get_a_folder_each(monkeypatch):
     monkeypatch.setattr("time.strftime", lambda form: "now")
     # The other run makes the folder while this one is checking its settings.
     rival = Path("runs/santabot-now")
-    monkeypatch.setattr(run_folder, "check_stages", lambda run: rival.mkdir(parents=True))
+    monkeypatch.setattr(run_folder, "require_bindings", lambda run: rival.mkdir(parents=True))
     assert trained("santabot", minutes=0.1).name == "santabot-now-2"
     assert not names_in(rival)
 
