@@ -22,6 +22,7 @@ from qos_rl_nodes.experiments.run_folder import open_run
 from qos_rl_nodes.sim.foraging.team import greedy, play, shipped_settings
 
 FIRST_SEED = 100  # The weights and the learner's constants were set on seeds below 30.
+TEAM_SEEDS = 8
 # What the task gives Q-learning for the paper's first scheme.
 SHORT_RUN = "learner.learning_rate=0.2,learner.epsilon_start=0.5,learner.epsilon_episodes=10"
 SCHEMES = {
@@ -115,14 +116,17 @@ def crowding(out, options):
 
 def teams(out, options):
     """Each size learns for 15 minutes, and then follows its frozen policy for 5."""
-    row("Robots", "Pucks a minute", "Each", "Crowded", "Bumps", "CPU ms a robot-second, learning")
+    row("Robots", "Pucks a minute", "Least", "Each", "Crowded", "Bumps", "CPU ms a robot-second")
     for robots in (1, 4, 16):
-        source = out / f"team_{robots}"
-        cost = train(source, seed=FIRST_SEED, robots=robots)["cpu"] / (robots * 900)
-        run = train(out / f"team_{robots}_frozen", checkpoint=source, minutes=5)
-        rate = run["pucks_per_minute"]
-        figures = f"{rate:.1f}", f"{rate / robots:.2f}", f"{run['crowded']:.0%}"
-        row(robots, *figures, run["bumps"], f"{1000 * cost:.2f}")
+        costs, runs = [], []
+        for seed in seeds(TEAM_SEEDS):
+            source = out / f"team_{robots}_{seed}"
+            costs.append(train(source, seed=seed, robots=robots)["cpu"] / (robots * 900))
+            runs.append(train(out / f"{source.name}_frozen", checkpoint=source, minutes=5))
+        rates = [run["pucks_per_minute"] for run in runs]
+        crowded, bumps = (fmean(run[key] for run in runs) for key in ("crowded", "bumps"))
+        figures = interval(rates, ".1f"), min(rates), f"{fmean(rates) / robots:.2f}"
+        row(robots, *figures, f"{crowded:.0%}", f"{bumps:.1f}", f"{1000 * fmean(costs):.2f}")
 
 
 def transfer(out, options):

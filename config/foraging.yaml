@@ -20,8 +20,9 @@ reward:
   grasped: {event: {have_puck: true}, scale: 1}
   delivered: {event: {have_puck: false}, while: {at_home: true}, scale: 3}
   dropped_away: {event: {have_puck: false}, while: {at_home: false}, scale: -1}
-  woke_at_home: {event: {night_time: false}, while: {at_home: true}, scale: 10}
-  woke_away: {event: {night_time: false}, while: {at_home: false}, scale: -10}
+  # With much more, a team too large for its home learns to sit there all day and keep its places.
+  woke_at_home: {event: {night_time: false}, while: {at_home: true}, scale: 4}
+  woke_away: {event: {night_time: false}, while: {at_home: false}, scale: -4}
   homeward:
     progress: home_distance
     towards: lower
@@ -35,6 +36,7 @@ reward:
     progress: intruder_distance
     towards: higher
     during: dispersing
+    while: {night_time: false}  # At night they are meant to gather.
     scale: 1.6
     patience: 3
     stalled: -0.5
