@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from tqdm import tqdm
 
-from qos_rl_nodes.cli.ros import require_ros
+from qos_rl_nodes.cli.ros import check_types_apart, require_ros
 from qos_rl_nodes.common.errors import InputError, Unwritable
 from qos_rl_nodes.common.settings import Setting
 from qos_rl_nodes.experiments import training
@@ -28,11 +28,11 @@ def run(arguments: Namespace) -> None:
     options = _options(arguments)
     namespace, speed = read_namespace(options), read_speed(options, "max")
     require_ros("run")
-    from qos_rl_nodes.nodes.typecheck import check_types
-
     with (
         sole_use_of(namespace),
-        open_run(arguments.task, options, DEFAULT_EPISODES, check_types=check_types) as opened,
+        open_run(
+            arguments.task, options, DEFAULT_EPISODES, check_types=check_types_apart
+        ) as opened,
     ):
         graph, home = describe(opened, namespace, speed), opened.present[-1].home
         with _progress(opened) as carry_on:
