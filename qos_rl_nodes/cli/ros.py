@@ -23,7 +23,7 @@ def require_ros(command: str) -> None:
 
 
 def check_types_apart(stages: Mapping[str, Stage]) -> None:
-    """Check in a child process. The types take 25 MB, which this one would hold for a whole run."""
+    """Check in a child process. The types take up to 25 MB, which this one would never free."""
     forking = multiprocessing.get_context("fork")
     refusals = forking.SimpleQueue()
 
