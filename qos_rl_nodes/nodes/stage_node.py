@@ -22,7 +22,7 @@ class StageNode(BaseNode):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._started = time.monotonic()
-        self._stepped = False
+        self._steps = 0
         self._sender = f"{self.robot}/{name}"
         self.barrier = Barrier(self._sender)
 
@@ -51,7 +51,7 @@ class StageNode(BaseNode):
         self.step(((topic, message),))
 
     def step(self, messages: Sequence[Message], tick: Tick | None = None) -> list[Message]:
-        self._stepped = True
+        self._steps += 1
         sent = self.stage.step(tick.time if tick else self.now(), messages)
         self.ports.send(sent, tick.time if tick else None)
         return sent
@@ -81,8 +81,9 @@ class StageNode(BaseNode):
         return Tick(0, 0.0, probe.sent + offered, True, [*probe.wanted, *self.ports.wanted])
 
     def problems(self) -> list[Problem]:
-        # While a simulator is starting, no time passes, and so nothing is late or silent.
-        own = self.stage.problems() if self._stepped or not self.lockstep else []
+        # While a simulator is starting, no time passes, and so nothing is late or silent. The
+        # stages further along the chain are first heard in the second tick.
+        own = self.stage.problems() if self._steps > 1 or not self.lockstep else []
         return [*super().problems(), *self.ports.problems(), *own]
 
     def close(self) -> None:
