@@ -108,7 +108,8 @@ class Ports:
         for topic, port in self._stage.outputs.items():
             # A user's command on a topic gets no answer, so nothing else shows that it was lost.
             commanded = port.examples and topic in self._sent_on and topic not in self._callers
-            if commanded and not self._watched(topic):
+            # In lockstep it would only show the order in which the nodes end.
+            if commanded and not self._node.lockstep and not self._watched(topic):
                 causes[topic] = _UNHEARD
         return [Problem(topic, cause) for topic, cause in causes.items() if cause]
 
