@@ -21,7 +21,8 @@ def test_all_phases_give_the_same_through_ros(graph, qos_rl):
     options = (task_file(graph.folder), "--course", "corridor", "--episodes")
     assert qos_rl("train", *options, 5, "--out", "a")[0] == 0
     shutil.copytree("a", "b")
-    run = graph.qos_rl("run", *options, 7, "--out", "a", "--resume")
+    # Slowly enough to be discovered before it ends.
+    run = graph.qos_rl("run", *options, 7, "--speed", 5, "--out", "a", "--resume")
     graph.wait_for(lambda: run.poll() is not None, timeout=200)
     assert run.returncode == 0, run.output
     assert qos_rl("train", *options, 7, "--out", "b", "--resume")[0] == 0

@@ -101,7 +101,8 @@ def test_ros_makes_the_moves_of_train(trained, graph):
 
 def test_the_team_finishes_though_a_robot_is_killed(trained, graph):
     boards = graph.listen(HoseBoard, "team/sim/hose/board")
-    options = ("--checkpoint", trained, "--robots", 2, "--episodes", 12, "--speed", 10)
+    # Slowly enough to be discovered before it ends.
+    options = ("--checkpoint", trained, "--robots", 2, "--episodes", 12, "--speed", 2)
     run = graph.qos_rl("run", "hose", *options, "--out", "a")
     graph.wait_for(lambda: boards and boards[-1].episode > 1, timeout=120)
     [victim] = [pid for pid, words in run.children().items() if "__ns:=/robot_2" in words]

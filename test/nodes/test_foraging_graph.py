@@ -36,7 +36,7 @@ def test_a_killed_forager_stops_and_then_resumes_with_what_it_had_learned(graph)
     motion = graph.listen(Odometry, "robot_1/sim/odom")
     speed = lambda: abs(motion[-1].twist.twist.linear.x)  # noqa: E731
     run = graph.qos_rl("run", *PAIR, "--minutes", 999, "--out", "a")
-    graph.wait_for(lambda: len(decisions[0]) > 20 and speed() > 0.3, timeout=240)
+    graph.wait_for(lambda: len(decisions[0]) > 20 and motion and speed() > 0.3, timeout=240)
     graph.wait_for(lambda: saved(graph.folder / "a/robot_1")["decisions_done"] > 10)
     run.send_signal(signal.SIGSTOP)  # So that nothing is restarted yet.
     try:

@@ -78,7 +78,9 @@ def test_each_robot_learns_the_chain_at_any_scale(qos_rl, pay, reward):
 
 def test_a_team_gives_the_same_through_ros(graph, qos_rl):
     metrics = graph.listen(Metric, "/crew/robot_2/qos/calm")
-    run = graph.qos_rl("run", *WALK, "--minutes", 0.5, "--namespace", "crew", "--out", "a")
+    # Slowly enough to be discovered before it ends.
+    options = ("--minutes", 0.5, "--speed", 5, "--namespace", "crew")
+    run = graph.qos_rl("run", *WALK, *options, "--out", "a")
     graph.wait_for(lambda: run.poll() is not None)
     assert run.returncode == 0, run.output
     assert metrics

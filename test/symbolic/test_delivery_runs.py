@@ -71,7 +71,8 @@ def test_the_flat_method_has_the_same_moves_and_no_planner(tmp_path):
 
 def test_the_ros_graph_does_what_the_training_loop_does(graph, tmp_path):
     plans = graph.listen(String, "sim/qos_rl/plan", LATCHED)
-    run = graph.qos_rl("run", "delivery", "--minutes", 0.4, "--out", "ros")
+    # Slowly enough to be discovered before it ends.
+    run = graph.qos_rl("run", "delivery", "--minutes", 0.4, "--speed", 4, "--out", "ros")
     graph.wait_for(lambda: any("(put box_2 lab)" in plan.data for plan in plans), "a plan")
     assert run.wait(200) == 0
     play(tmp_path / "loop", minutes=0.4)
