@@ -16,7 +16,7 @@ from geometry_msgs.msg import PoseStamped
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
-from qos_rl_nodes.learning.handover.experience import EXPERIENCE
+from qos_rl_nodes.learning.handover.experience import EXPERIENCE, WANTED
 from qos_rl_nodes.learning.handover.policy import POLICY
 
 INSIDE = "QOS_RL_TEST_OWN_NETWORK"
@@ -74,8 +74,10 @@ def split(graph, *run):
 
 def passive_learners_catch_up(graph, base):
     lessons, policies = graph.listen(String, EXPERIENCE), graph.listen(String, POLICY, LATCHED)
+    requests = graph.listen(String, WANTED)
     processes = split(graph, "navigation", "--robot", "turtlebot3")
-    graph.wait_for(lambda: any('"count": 0' in each.data for each in lessons), "the learners")
+    # A request names its source once the robot has answered. It is repeated, and that answer isn't.
+    graph.wait_for(lambda: any(len(each.data.split()) == 2 for each in requests), "the learners")
     ip("link set near down")
 
     assert graph.call(SetBool, "safety_gate/enable", data=True).success
@@ -84,7 +86,7 @@ def passive_learners_catch_up(graph, base):
     graph.node.create_timer(0.5, lambda: goals.publish(as_ros("geometry_msgs/PoseStamped", goal)))
     graph.wait_for(lambda: moves(base) > 60, "driving")
     base.fields["odom"]["pose"]["pose"] |= goal["pose"]
-    graph.wait_for(lambda: '"count": 0' not in lessons[-1].data, "a lesson")
+    graph.wait_for(lambda: lessons and '"count": 0' not in lessons[-1].data, "a lesson")
     assert not policies
 
     ip("link set near up")
